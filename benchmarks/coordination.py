@@ -10,9 +10,10 @@ from rayworld.base.fingerprint import code_fingerprint
 from rayworld.data.dataset import Shard
 from rayworld.data.storage import Location
 from rayworld.data.study import Results
-from rayworld.pipelines import collection
+from rayworld.pipelines.reader import collection
+from rayworld.pipelines.reader.pipeline import Reader
+from rayworld.pipelines.reader.run import ReaderRun
 from rayworld.pipelines.request import read_request
-from rayworld.pipelines.run import ReaderRun
 from rayworld.report.progress import Display, Progress
 from rayworld.rollout.jobs import OptimumJob, Played
 from rayworld.runtime import cluster
@@ -40,16 +41,17 @@ def measure(run, crew):
 
 
 def main():
-    settings, game, _ = read_request({}).recipes[0]
+    settings, game, _ = read_request(Reader(), {}).recipes[0]
     with tempfile.TemporaryDirectory() as folder, cluster.connect(1):
         out, record = Location.parse(folder), {"seconds": 0}
-        Results(code_fingerprint()).write(out)
+        Results("reader", code_fingerprint()).write(out)
         run = ReaderRun(settings=settings, game=game, data=None, out=out, path="run", relatives=())
         run_trials(
             [Assignment("run", lambda crew: measure(run, crew), record)],
             site=Site(out, code_fingerprint()),
             capacity=cluster.Capacity(cpus=1, gpus=0),
             threads=1,
+            headline="status",
             display=Display(),
             save=lambda: None,
         )

@@ -11,7 +11,7 @@ import time
 import gymnasium
 
 import rayworld
-from rayworld.report.table import wilson_interval
+from rayworld.report.win_rates import wilson_interval
 
 
 def main() -> None:

@@ -18,6 +18,7 @@ Record = dict[str, Any]
 
 @dataclass
 class Results:
+    command: str
     code: str  # The fingerprint of the code that produced every run.
     axes: list[str] = field(default_factory=list)  # Settings that the study varies.
     runs: list[Record] = field(default_factory=list)

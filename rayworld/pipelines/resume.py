@@ -8,53 +8,50 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from rayworld.base.errors import InputError, StorageError, brief
 from rayworld.base.fingerprint import code_fingerprint, digest
-from rayworld.data.dataset import MANIFEST
 from rayworld.data.storage import Location
-from rayworld.data.study import EVALUATION, FINISHED, INTERRUPTED, PENDING, RESULTS, RUNNING, WEIGHTS, Record, Results
+from rayworld.data.study import FINISHED, INTERRUPTED, PENDING, RESULTS, RUNNING, Record, Results
+from rayworld.pipelines.pipeline import Pipeline, Values
 from rayworld.pipelines.request import Request
-from rayworld.pipelines.settings import BUDGETS, FREE_AXES, METHODS, PRESETS
-from rayworld.report.summary import write_tables
-
-Values = dict[str, Any]
-_NAMING = ("variant", "method", "seed")
+from rayworld.report.summary import Summary, write_tables
 
 
-def open_results(out: Location) -> Results:
+def open_results(pipeline: Pipeline, out: Location) -> Results:
     if not (out / RESULTS).exists():
-        return Results(code_fingerprint())
+        return Results(pipeline.name, code_fingerprint())
     results = Results.read(out)
+    if results.command != pipeline.name:
+        raise InputError(f"{out} holds a study of the command {brief(results.command)}; give another --out")
     if results.code != code_fingerprint():
         raise InputError(
             f"{out} holds results from other rayworld code ({results.code}; this is {code_fingerprint()}). "
-            "Give another --out; --data can reuse a dataset from this one"
+            "Give another --out; this one's datasets can still be read"
         )
     return results
 
 
 def enrol(request: Request, results: Results) -> list[Record]:
     """The record of each requested run, which is added to the results if it is new."""
-    axes = {*results.axes, *request.axes}
+    pipeline, axes = request.pipeline, {*results.axes, *request.axes}
     if "preset" in axes:
-        axes.update(*PRESETS.values())
+        axes.update(*pipeline.implied["preset"].values())
     results.axes = sorted(axes)
     known = {digest(record["settings"]): record for record in (*results.runs, *results.superseded)}
-    examples = {record["method"]: record["settings"] for record in results.runs}
-    families = _families(results, results.runs)
+    examples = {tuple(map(run["settings"].get, pipeline.implied)): run["settings"] for run in results.runs}
+    families = _families(pipeline, results, results.runs)
     records = []
     for recipe in request.recipes:
         settings = recipe.settings.flat()
         record = known.get(digest(settings))
         if record is None and request.out_was_given:
-            _refuse_other_settings(request.out, examples.values(), settings, axes)
-            _refuse_lower_budget(request.out, families[_family(results, settings)], settings)
-        if record is None or not _is_whole(request.out, record):
-            path, seconds = (record["path"], record["seconds"]) if record else (_path(settings, request.axes), 0)
-            record = {"path": path, **{name: settings[name] for name in _NAMING}}
-            record |= {"status": PENDING, "seconds": seconds, "settings": settings}
+            _refuse_other_settings(request, examples.values(), settings, axes)
+            _refuse_lower_budget(request, families[_family(pipeline, results, settings)], settings)
+        if record is None or not _is_whole(request, record):
+            earlier = record or {"path": _path(pipeline, settings, request.axes), "seconds": 0}
+            record = {"path": earlier["path"], **{name: settings[name] for name in pipeline.naming}}
+            record |= {"status": PENDING, "seconds": earlier["seconds"], "settings": settings}
         records.append(record)
     asked = {record["path"]: record for record in records}
     results.runs = list(({record["path"]: record for record in results.runs} | asked).values())
@@ -62,15 +59,15 @@ def enrol(request: Request, results: Results) -> list[Record]:
     return records
 
 
-def supersede(results: Results, requested: list[Record]) -> None:
+def supersede(pipeline: Pipeline, results: Results, requested: list[Record]) -> None:
     """Set aside the runs that a requested one has overtaken: smaller ones, and unfinished ones of any budget."""
     asked = {record["path"] for record in requested}
-    families = _families(results, [record for record in requested if record["status"] == FINISHED])
+    families = _families(pipeline, results, [record for record in requested if record["status"] == FINISHED])
 
     def is_overtaken(record: Record) -> bool:
         return record["path"] not in asked and any(
-            record["status"] != FINISHED or not _lowered(record["settings"], newer["settings"])
-            for newer in families[_family(results, record["settings"])]
+            record["status"] != FINISHED or not _lowered(pipeline, record["settings"], newer["settings"])
+            for newer in families[_family(pipeline, results, record["settings"])]
         )
 
     results.superseded += filter(is_overtaken, results.runs)
@@ -81,6 +78,7 @@ def supersede(results: Results, requested: list[Record]) -> None:
 class Ledger:
     """A study's results, which may be saved only while its lock is held."""
 
+    pipeline: Pipeline
     out: Location
     lock: Location
     results: Results
@@ -95,59 +93,65 @@ class Ledger:
         for record in self.results.runs:
             if record["status"] == RUNNING:
                 record["status"] = INTERRUPTED
-        supersede(self.results, self.requested)
+        supersede(self.pipeline, self.results, self.requested)
         self.save()
-        write_tables(self.out, self.results.runs)
+        write_tables(self.out, self.summary())
+
+    def summary(self) -> Summary | None:
+        finished = [record for record in self.results.runs if record["status"] == FINISHED]
+        return self.pipeline.summary(self.out, finished, self.requested) if finished else None
 
 
-def _is_whole(out: Location, record: Record) -> bool:
+def _is_whole(request: Request, record: Record) -> bool:
     """Deleting a finished run's folder has it done again."""
-    files = [f"{EVALUATION}/{MANIFEST}", *([WEIGHTS] if record["method"] == "reader" else [])]
-    return record["status"] == FINISHED and all((out / record["path"] / file).exists() for file in files)
+    folder, files = request.out / record["path"], request.pipeline.files(record["settings"])
+    return record["status"] == FINISHED and all((folder / file).exists() for file in files)
 
 
-def _family(results: Results, settings: Values) -> str:
+def _family(pipeline: Pipeline, results: Results, settings: Values) -> str:
     """Runs of one family differ only in budgets that the study does not compare."""
-    return digest({name: value for name, value in settings.items() if name in results.axes or name not in BUDGETS})
+    return digest({name: settings[name] for name in settings if name in results.axes or name not in pipeline.budgets})
 
 
-def _families(results: Results, records: list[Record]) -> dict[str, list[Record]]:
+def _families(pipeline: Pipeline, results: Results, records: list[Record]) -> dict[str, list[Record]]:
     families = defaultdict(list)
     for record in records:
-        families[_family(results, record["settings"])].append(record)
+        families[_family(pipeline, results, record["settings"])].append(record)
     return families
 
 
-def _lowered(stored: Values, asked: Values) -> list[str]:
-    return [name for name in BUDGETS if asked[name] < stored[name]]
+def _lowered(pipeline: Pipeline, stored: Values, asked: Values) -> list[str]:
+    return [name for name in pipeline.budgets if asked[name] < stored[name]]
 
 
-def _refuse_lower_budget(out: Location, family: list[Record], asked: Values) -> None:
+def _refuse_lower_budget(request: Request, family: list[Record], asked: Values) -> None:
     for record in family:
         if record["status"] == FINISHED:
-            _refuse(out, record["settings"], asked, _lowered(record["settings"], asked))
+            _refuse(request.out, record["settings"], asked, _lowered(request.pipeline, record["settings"], asked))
 
 
-def _refuse_other_settings(out: Location, examples: Iterable[Values], asked: Values, axes: set[str]) -> None:
+def _refuse_other_settings(request: Request, examples: Iterable[Values], asked: Values, axes: set[str]) -> None:
+    pipeline = request.pipeline
     for stored in examples:
-        free = {*axes, *FREE_AXES, *BUDGETS}
-        if stored["method"] != asked["method"]:
-            free.update(METHODS[stored["method"]], METHODS[asked["method"]])
-        _refuse(out, stored, asked, [name for name in asked if name not in free and stored[name] != asked[name]])
+        free = {*axes, *pipeline.free_axes, *pipeline.budgets}
+        for name, defaults in pipeline.implied.items():
+            if stored[name] != asked[name]:
+                free.update(defaults[stored[name]], defaults[asked[name]])
+        _refuse(
+            request.out, stored, asked, [name for name in asked if name not in free and stored[name] != asked[name]]
+        )
 
 
 def _refuse(out: Location, stored: Values, asked: Values, conflicts: list[str]) -> None:
     if conflicts:
-        conflicts = ["preset"] if "preset" in conflicts else conflicts
         causes = "; ".join(f"{name} is {brief(stored[name])} there and {brief(asked[name])} here" for name in conflicts)
         raise InputError(
             f"{out} holds a study with other settings: {causes}. Give another --out, or both values as a grid"
         )
 
 
-def _path(settings: Values, axes: list[str]) -> str:
+def _path(pipeline: Pipeline, settings: Values, axes: list[str]) -> str:
     """Telling, short enough for any file system, and unlike any other run's."""
-    method = "" if settings["method"] == "reader" else settings["method"]
-    varied = "-".join(f"{name}={settings[name]}" for name in axes if name not in _NAMING)
-    words = (settings["variant"], method, re.sub(r"[^\w.=-]", "_", varied)[:60], f"seed{settings['seed']}")
-    return f"runs/{'-'.join(filter(None, words))}-{digest(settings)[:8]}"
+    varied = "-".join(f"{name}={settings[name]}" for name in axes if name not in pipeline.naming)
+    words = [re.sub(r"[^\w.=-]", "_", text, flags=re.ASCII)[:60] for text in (pipeline.label(settings), varied) if text]
+    return f"runs/{'-'.join(words)}-seed{settings['seed']}-{digest(settings)[:8]}"

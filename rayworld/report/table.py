@@ -1,56 +1,30 @@
-"""A study's win rates, one row for each combination of settings, over its seeds."""
+"""A study's table: one row for each combination of settings, over its seeds."""
 
 import csv
 import io
-import math
 import re
-import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from rayworld.data.study import FINISHED, Record
+from rayworld.data.study import Record
 
-_Z95 = statistics.NormalDist().inv_cdf(0.975)
-_ALWAYS_SHOWN = ("variant", "method")
 Row = dict[str, Any]
 
 
-def wilson_interval(wins: int, episodes: int) -> tuple[float, float]:
-    """The 95% score interval, which stays honest at win rates near 0 and 1."""
-    centre = (wins + _Z95**2 / 2) / (episodes + _Z95**2)
-    reach = _Z95 * math.sqrt(wins * (episodes - wins) / episodes + _Z95**2 / 4) / (episodes + _Z95**2)
-    return max(centre - reach, 0.0), min(centre + reach, 1.0)
-
-
-def summarise(records: Sequence[Record]) -> list[Row]:
-    """Finished runs only. The deviation is the sample's, over seeds; the interval pools their episodes."""
-    finished = [record for record in records if record["status"] == FINISHED]
+def group_seeds(records: Sequence[Record], always_shown: Sequence[str]) -> list[tuple[Row, list[Record]]]:
+    """Runs that differ only in their seed, under the settings that tell them from the rest."""
+    methods = [run["settings"].get("method") for run in records]  # What only a method changes needs no column.
     varied = [
         name
-        for name in (finished[0]["settings"] if finished else ())
-        if name not in (*_ALWAYS_SHOWN, "seed")
-        and len({(run["method"], run["settings"][name]) for run in finished}) > len({run["method"] for run in finished})
+        for name in records[0]["settings"]
+        if name not in (*always_shown, "seed")
+        and len(set(zip(methods, (run["settings"][name] for run in records), strict=True))) > len(set(methods))
     ]
     groups = defaultdict(list)
-    for run in finished:
-        groups[tuple((name, run["settings"][name]) for name in (*_ALWAYS_SHOWN, *varied))].append(run)
-    return [dict(settings) | _statistics(runs) for settings, runs in groups.items()]
-
-
-def _statistics(runs: list[Record]) -> Row:
-    rates = [run["win_rate"] for run in runs]
-    low, high = wilson_interval(sum(run["wins"] for run in runs), sum(run["eval_episodes"] for run in runs))
-    return {
-        "seeds": len(runs),
-        "win_rate": statistics.fmean(rates),
-        "deviation": statistics.stdev(rates) if len(runs) > 1 else None,
-        "lowest": min(rates),
-        "interval_low": low,
-        "interval_high": high,
-        "optimum": runs[0]["optimum"],
-        "optimum_exact": runs[0]["optimum_exact"],
-    }
+    for run in records:
+        groups[tuple((name, run["settings"][name]) for name in (*always_shown, *varied))].append(run)
+    return [({**dict(settings), "seeds": len(runs)}, runs) for settings, runs in groups.items()]
 
 
 def as_csv(rows: Sequence[Row]) -> str:
@@ -63,20 +37,11 @@ def as_csv(rows: Sequence[Row]) -> str:
 
 def as_markdown(rows: Sequence[Row]) -> str:
     """Padded, so that it reads as well in a terminal."""
-    cells = [_cells(row) for row in rows]
-    lines = [list(cells[0]), *(list(row.values()) for row in cells)]
+    lines = [list(rows[0]), *([_as_text(value) for value in row.values()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
 
 
-def _cells(row: Row) -> dict[str, str]:
-    settings = list(row)[: list(row).index("seeds") + 1]
-    spread = "" if row["deviation"] is None else f" ± {row['deviation']:.3f}"
-    best = "unknown" if row["optimum"] is None else f"{'' if row['optimum_exact'] else '≈'}{row['optimum']:.4f}"
-    return {
-        **{name: re.sub(r"[\\|`*_<>\[\]$&~]", r"\\\g<0>", " ".join(str(row[name]).split())) for name in settings},
-        "win rate": f"{row['win_rate']:.3f}{spread}",
-        "95% interval": f"{row['interval_low']:.3f} to {row['interval_high']:.3f}",
-        "optimum": best,
-    }
+def _as_text(value: object) -> str:
+    return re.sub(r"[\\|`*_<>\[\]$&~]", r"\\\g<0>", " ".join(str(value).split()))

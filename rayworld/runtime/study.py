@@ -42,6 +42,7 @@ def run_trials(
     site: Site,
     capacity: Capacity,
     threads: int,
+    headline: str,
     display: Display,
     save: Callable[[], None],
 ) -> None:
@@ -58,9 +59,7 @@ def run_trials(
             outcome = {"status": FINISHED, **run.execute(crew)}
         except RayworldError as error:
             outcome = {"status": FAILED, "error": str(error)}
-        tune.report(
-            {"stage": outcome["status"], "progress": "", "win_rate": outcome.get("win_rate"), "outcome": [outcome]}
-        )
+        tune.report({"stage": outcome["status"], "progress": "", headline: outcome.get(headline), "outcome": [outcome]})
 
     on_the_head = tune.with_resources(trial, tune.PlacementGroupFactory([_ON_THE_HEAD]))
 
@@ -82,7 +81,7 @@ def run_trials(
                 name="rayworld",
                 storage_path=scratch,
                 verbose=1 if len(runs) > 1 else 0,
-                progress_reporter=_StatusTable(display),
+                progress_reporter=_StatusTable(display, headline),
                 failure_config=tune.FailureConfig(max_failures=_RESTARTS),
                 callbacks=[_Recorder(runs, display, save)],
             ),
@@ -102,9 +101,9 @@ class _Local:
 
 
 class _StatusTable(_Local, tune.CLIReporter):
-    def __init__(self, display: Display) -> None:
+    def __init__(self, display: Display, headline: str) -> None:
         super().__init__(
-            metric_columns=["stage", "progress", "win_rate"],
+            metric_columns=["stage", "progress", headline],
             parameter_columns=["run"],
             max_report_frequency=_TABLE_SECONDS,
             max_column_length=60,

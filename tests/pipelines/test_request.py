@@ -8,15 +8,17 @@ import pytest
 from rayworld import InputError
 from rayworld.data.storage import Location
 from rayworld.data.study import Results
+from rayworld.pipelines.reader.pipeline import Reader
 from rayworld.pipelines.request import read_request
 from rayworld.pipelines.resume import enrol
 
+READER = Reader()
 WORDING = {"beats": ["{element} fears {modifiers}!"], "team": ["{team} has {monsters}."], "goal": ["end {team}"]}
 
 
 def request(config=None, **flags):
     flags = {name.replace("__", "."): str(value).split() for name, value in flags.items()}
-    return read_request(flags, config and str(config))
+    return read_request(READER, flags, config and str(config))
 
 
 def test_flags_override_the_config_which_overrides_the_preset(tmp_path):
@@ -36,7 +38,7 @@ def test_any_setting_can_be_an_axis(tmp_path):
     (config := tmp_path / "c.yaml").write_text("model.codes: [8, 16, 8]\nsearch: {planner: [uct, bellman]}\n")
     asked = request(config)
     assert asked.axes == ["model.codes", "search.planner"]
-    assert len({record["path"] for record in enrol(asked, Results(""))}) == 4
+    assert len({record["path"] for record in enrol(asked, Results("reader", ""))}) == 4
 
 
 def test_a_wording_is_found_beside_its_config_and_known_by_content(tmp_path):

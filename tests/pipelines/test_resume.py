@@ -6,7 +6,8 @@ import pytest
 from rayworld import InputError
 from rayworld.data.storage import Location
 from rayworld.data.study import Results
-from rayworld.pipelines import run
+from rayworld.pipelines.reader import run
+from rayworld.pipelines.reader.pipeline import Reader
 from rayworld.pipelines.request import read_request
 from rayworld.pipelines.resume import enrol, open_results, supersede
 
@@ -15,18 +16,18 @@ class Study:
     """Keeps a study's books as the command does, with empty files in place of the work."""
 
     def __init__(self, out):
-        self.out, self.results = out, Results("")
+        self.out, self.results = out, Results("reader", "")
 
     def ask(self, *, finish=True, **flags):
         """Returns how many runs there were to do."""
         flags = {name: str(value).split() for name, value in {"out": self.out, **flags}.items() if value is not None}
-        records = enrol(request := read_request(flags), self.results)
+        records = enrol(request := read_request(Reader(), flags), self.results)
         left = [record for record in records if record["status"] != "finished"]
         for record in left if finish else ():
             record["status"] = "finished"
             for name in ("weights.safetensors", "evaluation/_dataset.json"):
                 (request.out / record["path"] / name).write(b"")
-        supersede(self.results, records)
+        supersede(request.pipeline, self.results, records)
         return len(left)
 
     def listed(self, kind="runs"):
@@ -98,11 +99,11 @@ def test_the_default_folder_takes_a_smaller_budget_too(tmp_path, monkeypatch):
 
 
 def test_results_and_files_from_other_code_are_never_used(study, tmp_path, monkeypatch):
-    Results("0123456789ab").write(out := Location.parse(tmp_path))
+    Results("reader", "0123456789ab").write(out := Location.parse(tmp_path))
     with pytest.raises(InputError, match=r"other rayworld code \(0123456789ab"):
-        open_results(out)
+        open_results(Reader(), out)
 
-    settings, game, data = read_request({}).recipes[0]
+    settings, game, data = read_request(Reader(), {}).recipes[0]
     one = run.ReaderRun(settings=settings, game=game, data=data, out=out, path="", relatives=())
     before = {one.dataset, one.lineage, one.weights_tag, one.player_tag}
     monkeypatch.setattr(run, "code_fingerprint", lambda: "other")

@@ -4,13 +4,22 @@ import io
 import pytest
 from scipy import stats
 
-from rayworld.report.table import as_csv, as_markdown, summarise, wilson_interval
+from rayworld.data.storage import Location
+from rayworld.data.study import Results
+from rayworld.pipelines.reader.pipeline import Reader
+from rayworld.pipelines.resume import Ledger
+from rayworld.report.table import as_csv, as_markdown
+from rayworld.report.win_rates import wilson_interval
 
 
 def run(variant, seed, wins, status="finished", **settings):
     settings = {"variant": variant, "method": "reader", "seed": seed, "size": 6, "data": "", **settings}
     measured = {"wins": wins, "eval_episodes": 100, "win_rate": wins / 100, "optimum": 0.9475, "optimum_exact": True}
     return {"status": status, "method": "reader", "settings": settings, **measured}
+
+
+def summarise(runs):
+    return Ledger(Reader(), Location("/out"), Location("/lock"), Results("reader", "", runs=runs), []).summary()
 
 
 @pytest.mark.parametrize(("wins", "episodes"), [(0, 10), (940, 1000), (1000, 1000)])
@@ -21,9 +30,9 @@ def test_the_interval_is_wilsons(wins, episodes):
 
 
 def test_rows_average_finished_seeds():
-    rows = summarise([run("a", 0, 90), run("a", 1, 94), run("a", 2, 0, status="failed"), run("b", 0, 50)])
-    assert "| a       | reader | 2     | 0.920 ± 0.028 |" in as_markdown(rows)
-    read = list(csv.DictReader(io.StringIO(as_csv(rows))))
+    summary = summarise([run("a", 0, 90), run("a", 1, 94), run("a", 2, 0, status="failed"), run("b", 0, 50)])
+    assert "| a       | reader | 2     | 0.920 ± 0.028 |" in as_markdown(summary.shown)
+    read = list(csv.DictReader(io.StringIO(as_csv(summary.rows))))
     assert [(row["variant"], float(row["win_rate"]), row["seeds"]) for row in read] == [
         ("a", pytest.approx(0.92), "2"),
         ("b", 0.5, "1"),
@@ -31,6 +40,6 @@ def test_rows_average_finished_seeds():
 
 
 def test_runs_with_other_settings_are_never_averaged_and_paths_stay_text():
-    rows = summarise([run("a", 0, 90, data="/x|<b>"), run("a", 1, 50, data="/y")])
-    assert [(row["data"], row["win_rate"]) for row in rows] == [("/x|<b>", 0.9), ("/y", 0.5)]
-    assert r"/x\|\<b\>" in as_markdown(rows)
+    summary = summarise([run("a", 0, 90, data="/x|<b>"), run("a", 1, 50, data="/y")])
+    assert [(row["data"], row["win_rate"]) for row in summary.rows] == [("/x|<b>", 0.9), ("/y", 0.5)]
+    assert r"/x\|\<b\>" in as_markdown(summary.shown)

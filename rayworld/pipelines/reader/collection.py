@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from rayworld.base.errors import DamagedFileError, InputError
 from rayworld.data.dataset import Dataset, Shard
-from rayworld.pipelines.run import ReaderRun
+from rayworld.pipelines.reader.run import ReaderRun
 from rayworld.report.curves import Reporter
 from rayworld.report.progress import Display, Progress
 from rayworld.rollout.jobs import CollectJob, Player

@@ -7,8 +7,8 @@ from rayworld.base.errors import DamagedFileError, StorageError
 from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS
 from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
-from rayworld.pipelines.collection import collect
-from rayworld.pipelines.run import ReaderRun
+from rayworld.pipelines.reader.collection import collect
+from rayworld.pipelines.reader.run import ReaderRun
 from rayworld.reader.jobs import TrainJob
 from rayworld.report.progress import Progress
 from rayworld.runtime.stages import Crew

@@ -1,4 +1,4 @@
-"""Everything that decides a Reader run, and everything that decides only where it runs."""
+"""Everything that decides a Reader run."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -25,10 +25,6 @@ METHODS: dict[str, dict[str, Any]] = {
     "oracle": {"search.planner": "uct", "search.simulations": 400},  # The paper's Oracle MCTS.
     "random": {},
 }
-FREE_AXES = ("variant", "method", "seed", "eval_split")
-"""Any study can be extended along these."""
-BUDGETS = ("frames", "train.updates", "eval_episodes")
-"""Raising one of these extends a run."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,12 +45,3 @@ class ReaderSettings(Settings):
     model: ModelSettings = ModelSettings()  # noqa: RUF009
     train: TrainSettings = TrainSettings()  # noqa: RUF009
     search: SearchSettings = SearchSettings()  # noqa: RUF009
-
-
-@dataclass(frozen=True, kw_only=True)
-class Placement(Settings):
-    out: str = setting("", "the study's folder or s3:// address; by default under $RAYWORLD_OUT, or ~/rayworld-runs")
-    cpus: int = setting(0, "the most cores to use; 0 is all that there are", within=(0, 100_000))
-    gpus: float = setting(
-        -1.0, "GPUs that the learners share, even if yet to be started; -1 is those present", within=(-1, 10_000)
-    )

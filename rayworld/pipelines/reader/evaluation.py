@@ -7,9 +7,9 @@ from typing import Any
 from rayworld.data.dataset import Dataset
 from rayworld.data.study import EVALUATION, WEIGHTS
 from rayworld.envs.rtfm.spec import ACTIONS, PAPER_SIZE
-from rayworld.pipelines.run import ReaderRun
+from rayworld.pipelines.reader.run import ReaderRun
 from rayworld.report.progress import Progress
-from rayworld.report.table import wilson_interval
+from rayworld.report.win_rates import wilson_interval
 from rayworld.rollout.jobs import EvaluateJob, FidelityJob, Job, OptimumJob, Played, Player
 from rayworld.runtime.stages import Crew
 

@@ -1,4 +1,4 @@
-"""`rayworld reader`: a study of one run or of many, from the request to the closing table."""
+"""A study of one run or of many, from the request to the closing table."""
 
 import os
 import signal
@@ -8,22 +8,22 @@ from collections import defaultdict
 from rayworld.base.errors import RayworldError
 from rayworld.data.lock import write_lock
 from rayworld.data.study import FINISHED, PENDING, Record, Results
+from rayworld.pipelines.pipeline import Home, Pipeline, Recipe
 from rayworld.pipelines.request import Request
 from rayworld.pipelines.resume import Ledger, enrol, open_results
-from rayworld.pipelines.run import ReaderRun, lineage_of
 from rayworld.report.progress import Display
-from rayworld.report.summary import closing_summary
+from rayworld.report.summary import closing_words
 
 
 def run_study(request: Request) -> None:
     """Raises unless every requested run ends up finished."""
-    out, started = request.out, time.monotonic()
-    enrol(request, open_results(out))  # Refuses a conflict at once, without waiting for the lock.
+    pipeline, out, started = request.pipeline, request.out, time.monotonic()
+    enrol(request, open_results(pipeline, out))  # Refuses a conflict at once, without waiting for the lock.
     with Display() as display, write_lock(out, say=display.say, on_loss=_interrupt) as lock:
-        results = open_results(out)
-        relatives = _folders_by_lineage(results)
+        results = open_results(pipeline, out)
+        relatives = _folders_by_lineage(pipeline, results)
         records = enrol(request, results)
-        ledger, left = Ledger(out, lock, results, records), _unfinished(request, records, relatives)
+        ledger, left = Ledger(pipeline, out, lock, results, records), _unfinished(request, records, relatives)
         display.say(f"Study {out}: {len(left)} of {len(records)} runs to do")
         if left:
             # Deferred: Ray takes seconds to import, and neither bad input nor a finished study needs it.
@@ -36,7 +36,7 @@ def run_study(request: Request) -> None:
                 raise
         else:
             ledger.close()
-        display.say(closing_summary(out, results.runs, records, time.monotonic() - started))
+        display.say(closing_words(out, ledger.summary(), results.runs, records, time.monotonic() - started))
     if any(record["status"] != FINISHED for record in records):
         raise RayworldError(_shortfall(records))
 
@@ -50,24 +50,21 @@ def _interrupt() -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _folders_by_lineage(results: Results) -> dict[str, list[str]]:
+def _folders_by_lineage(pipeline: Pipeline, results: Results) -> dict[str, list[str]]:
     paths = defaultdict(list)
     for record in (*results.runs, *results.superseded):
         if record["status"] != PENDING:
-            paths[lineage_of(record["settings"])].append(record["path"])
+            paths[pipeline.lineage(record["settings"])].append(record["path"])
     return paths
 
 
 def _unfinished(
     request: Request, records: list[Record], relatives: dict[str, list[str]]
-) -> list[tuple[ReaderRun, Record]]:
+) -> list[tuple[Recipe, Home, Record]]:
     left = []
-    for (settings, game, data), record in zip(request.recipes, records, strict=True):
+    for recipe, record in zip(request.recipes, records, strict=True):
         if record["status"] != FINISHED:
-            paths = relatives[lineage_of(record["settings"])]
+            paths = relatives[request.pipeline.lineage(record["settings"])]
             folders = tuple(request.out / path for path in paths if path != record["path"])
-            run = ReaderRun(
-                settings=settings, game=game, data=data, out=request.out, path=record["path"], relatives=folders
-            )
-            left.append((run, record))
+            left.append((recipe, Home(request.out, record["path"], folders), record))
     return left

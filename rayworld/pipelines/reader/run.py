@@ -12,7 +12,8 @@ from rayworld.base.fingerprint import code_fingerprint, digest
 from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS
 from rayworld.envs.rtfm.spec import ACTIONS, GameSpec
-from rayworld.pipelines.settings import ReaderSettings
+from rayworld.pipelines.pipeline import Home
+from rayworld.pipelines.reader.settings import ReaderSettings
 
 
 def _tag(settings: Mapping[str, Any], *leaving_out: str) -> str:
@@ -21,27 +22,15 @@ def _tag(settings: Mapping[str, Any], *leaving_out: str) -> str:
 
 
 def lineage_of(settings: Mapping[str, Any]) -> str:
-    """Runs of one lineage pass through the same checkpoints."""
     # In rounds, the search and the budget decide what is collected.
     return _tag(settings, "search.", "train.updates") if settings["collect.rounds"] == 1 else _tag(settings)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReaderRun:
+class ReaderRun(Home):
     settings: ReaderSettings
     game: GameSpec
     data: Location | None  # A dataset that the user gave.
-    out: Location
-    path: str
-    relatives: tuple[Location, ...]  # Earlier runs of its lineage, whose work it may take over.
-
-    @property
-    def name(self) -> str:
-        return self.path.removeprefix("runs/")
-
-    @property
-    def folder(self) -> Location:
-        return self.out / self.path
 
     @property
     def lineage(self) -> str:

@@ -1,0 +1,1 @@
+"""`rayworld reader`: collection, training and evaluation."""

@@ -1,0 +1,64 @@
+"""Checking Reader's settings against one another, and against the files that they name."""
+
+import functools
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from rayworld.base.errors import InputError, brief
+from rayworld.base.fingerprint import digest
+from rayworld.data.dataset import Dataset
+from rayworld.data.storage import Location
+from rayworld.envs.rtfm.spec import GameSpec
+from rayworld.envs.rtfm.wording import Wording
+from rayworld.pipelines.pipeline import Placement, Values
+from rayworld.pipelines.reader.settings import METHODS, PRESETS, ReaderSettings
+
+
+class Recipe(NamedTuple):
+    """One run. In its settings, `wording` and `data` are digests of what the files hold, wherever they lie."""
+
+    settings: ReaderSettings
+    game: GameSpec
+    data: Location | None
+
+
+def read_recipes(choices: Iterable[Values], placement: Placement) -> list[Recipe]:
+    wording_at = functools.cache(lambda path: Wording.read(path) if path else None)
+    dataset_at = functools.cache(lambda path: Dataset.open(Location(path)) if path else None)
+    recipes = [_recipe(chosen, wording_at(chosen.get("wording")), dataset_at(chosen.get("data"))) for chosen in choices]
+    if 0 < placement.cpus < (threads := max(recipe.settings.train.threads for recipe in recipes)):
+        raise InputError(f"train.threads is {threads}, which is more than cpus, {placement.cpus}")
+    if any(recipe.settings.wording for recipe in recipes) and not any(recipe.game.wording for recipe in recipes):
+        raise InputError("a wording applies to the nl variants only; the sl variants have fixed sentences")
+    return recipes
+
+
+def _recipe(chosen: Values, wording: Wording | None, dataset: Dataset | None) -> Recipe:
+    values = PRESETS[chosen.get("preset", "fast")] | METHODS[chosen.get("method", "reader")] | chosen
+    settings = ReaderSettings.from_flat(values)
+    game = GameSpec(variant=settings.variant, size=settings.size)
+    if wording:
+        values["wording"] = f"sha-{digest(vars(wording))}"
+        if game.natural_language:
+            game = GameSpec(variant=settings.variant, size=settings.size, wording=wording)
+    if dataset:
+        _check_dataset(dataset, game, settings, chosen.get("frames", 1))
+        values |= {"data": f"sha-{digest(dataset.about)}", "frames": min(settings.frames, dataset.frames)}
+    if settings.collect.rounds > min(settings.frames, settings.train.updates):
+        raise InputError(f"collect.rounds is {settings.collect.rounds}, which is more than frames or train.updates")
+    return Recipe(ReaderSettings.from_flat(values), game, dataset.folder if dataset else None)
+
+
+def _check_dataset(dataset: Dataset, game: GameSpec, settings: ReaderSettings, frames: int) -> None:
+    stored = dataset.about.get("game", {})
+    for key, wanted in game.describe().items():
+        if stored.get(key) != wanted:
+            found = "another wording" if key == "wording" else f"{key} {brief(stored.get(key))}, not {wanted!r}"
+            raise InputError(f"the dataset {dataset.folder} is not for training this run: it has {found}")
+    if frames > dataset.frames:
+        raise InputError(f"frames is {frames:,}, and the dataset {dataset.folder} holds {dataset.frames:,}")
+    if settings.collect.rounds > 1:
+        raise InputError("data and collect.rounds exclude each other: a given dataset cannot be collected in rounds")
+    files = dataset.folder.listing()
+    if missing := [shard.file for shard in dataset.shards if shard.file not in files]:
+        raise InputError(f"the dataset {dataset.folder} lacks {missing[0]}")
