@@ -7,12 +7,13 @@ from typing import NoReturn
 
 from rayworld.base.errors import InputError, RayworldError, require_choice
 from rayworld.base.interrupts import interrupt_on_signals
+from rayworld.pipelines.explore.pipeline import Explore
 from rayworld.pipelines.pipeline import Pipeline, Placement
 from rayworld.pipelines.reader.pipeline import Reader
 from rayworld.pipelines.request import read_request
 from rayworld.pipelines.study import run_study
 
-PIPELINES = {pipeline.name: pipeline for pipeline in (Reader(),)}
+PIPELINES = {pipeline.name: pipeline for pipeline in (Reader(), Explore())}
 EXIT_FAILED, EXIT_BAD_INPUT, EXIT_INTERRUPTED = 1, 2, 130
 
 

@@ -26,12 +26,12 @@ def shard_name(index: int) -> str:
     return f"part-{index:05}.parquet"
 
 
-def write_episodes(file: Location, episodes: Episodes, about: Mapping[str, Any]) -> None:
+def write_table(file: Location, table: pa.Table, about: Mapping[str, Any]) -> None:
     """Each file repeats the dataset's description, so that it still makes sense alone."""
     metadata = {"rayworld": json.dumps({"version": VERSION, **about})}
     sink = pa.BufferOutputStream()
     pq.write_table(
-        episodes.table.replace_schema_metadata(metadata),
+        table.replace_schema_metadata(metadata),
         sink,
         compression="zstd",
         write_statistics=False,
@@ -40,17 +40,21 @@ def write_episodes(file: Location, episodes: Episodes, about: Mapping[str, Any])
     file.write(sink.getvalue())
 
 
-def read_episodes(file: Location, about: Mapping[str, Any]) -> Episodes:
-    """The file must have this description."""
+def read_table(file: Location, about: Mapping[str, Any], schema: pa.Schema) -> pa.Table:
+    """The file must have this description, and these columns."""
     try:
         table = pq.ParquetFile(pa.BufferReader(file.read()), page_checksum_verification=True).read()
     except (OSError, pa.ArrowException) as error:
         raise DamagedFileError(f"{file} is damaged: {error}") from None
     if versioned_json((table.schema.metadata or {}).get(b"rayworld", b""), file, version=VERSION) != about:
         raise DamagedFileError(f"{file} belongs to another dataset")
-    if not table.schema.equals(SCHEMA):
-        raise DamagedFileError(f"{file} does not have the columns of a rayworld dataset")
-    return Episodes(table.replace_schema_metadata())
+    if not table.schema.equals(schema):
+        raise DamagedFileError(f"{file} does not have the columns of this kind of dataset")
+    return table.replace_schema_metadata()
+
+
+def read_episodes(file: Location, about: Mapping[str, Any]) -> Episodes:
+    return Episodes(read_table(file, about, SCHEMA))
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,7 @@ class Dataset:
         return sum(shard.frames for shard in self.shards)
 
     def read(self, frames: int) -> Iterator[Episodes]:
-        """The first `frames` transitions, one shard at a time."""
+        """The first `frames` transitions of a dataset of scenes, one shard at a time."""
         if frames > self.frames:
             raise DamagedFileError(f"{self.folder / MANIFEST} lists {self.frames:,} frames, and {frames:,} are needed")
         for shard in self.shards:

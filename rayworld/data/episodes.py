@@ -15,30 +15,30 @@ from rayworld.data.text import starts_of
 POSE_COLUMNS = ("x", "y", "place")
 
 
-def _column(name: str, kind: pa.DataType, meaning: str) -> pa.Field:
+def column(name: str, kind: pa.DataType, meaning: str) -> pa.Field:
     return pa.field(name, kind, metadata={"meaning": meaning})
 
 
 _FRAMES = pa.list_(pa.list_(pa.int8()))
 SETUP_SCHEMA = pa.schema(
     [
-        _column("size", pa.int16(), "side of the room, wall included"),
-        _column("manual", pa.string(), "the episode's rules"),
-        _column("goal", pa.string(), "the episode's task"),
-        _column("names", pa.list_(pa.string()), "every object of the episode; the agent is first"),
+        column("size", pa.int16(), "side of the room, wall included"),
+        column("manual", pa.string(), "the episode's rules"),
+        column("goal", pa.string(), "the episode's task"),
+        column("names", pa.list_(pa.string()), "every object of the episode; the agent is first"),
     ]
 )
 SCHEMA = pa.schema(
     [
         *SETUP_SCHEMA,
-        _column("x", _FRAMES, "[frame][object]; one frame more than there are actions"),
-        _column("y", _FRAMES, "[frame][object]; grows downward"),
-        _column("place", _FRAMES, "[frame][object]; 0 absent, 1 on the floor, 2 held"),
-        _column("actions", pa.list_(pa.int16()), "[step]"),
-        _column("rewards", pa.list_(pa.float32()), "[step]"),
-        _column("terminated", pa.bool_(), "whether the last step ended the game, rather than a limit"),
-        _column("policy", pa.string(), "who played"),
-        _column("simulator_calls", pa.int64(), "steps of the true game that the policy's search used"),
+        column("x", _FRAMES, "[frame][object]; one frame more than there are actions"),
+        column("y", _FRAMES, "[frame][object]; grows downward"),
+        column("place", _FRAMES, "[frame][object]; 0 absent, 1 on the floor, 2 held"),
+        column("actions", pa.list_(pa.int16()), "[step]"),
+        column("rewards", pa.list_(pa.float32()), "[step]"),
+        column("terminated", pa.bool_(), "whether the last step ended the game, rather than a limit"),
+        column("policy", pa.string(), "who played"),
+        column("simulator_calls", pa.int64(), "steps of the true game that the policy's search used"),
     ]
 )
 

@@ -25,8 +25,11 @@ class Progress(NamedTuple):
         return self.note or (f"{self.done:,}/{self.total:,} {self.unit}" if self.total else "")
 
     def __str__(self) -> str:
-        metrics = () if self.note else (f"{name.replace('_', ' ')} {value:.3f}" for name, value in self.metrics.items())
-        return ", ".join([self.fraction, *metrics])
+        metrics = (
+            f"{name.replace('_', ' ')} {value:{',' if isinstance(value, int) else '.3f'}}"
+            for name, value in self.metrics.items()
+        )
+        return self.note or ", ".join([self.fraction, *metrics])
 
 
 class Display:

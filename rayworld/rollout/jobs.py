@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from rayworld.data.dataset import Shard, shard_name
 from rayworld.data.storage import Location
 from rayworld.envs.rtfm.spec import GameSpec
+from rayworld.explore.jobs import ExportJob
 from rayworld.search.settings import SearchSettings
 
 
@@ -59,7 +60,7 @@ class OptimumJob:
     file: Location  # Keeps the answer for the study's other runs.
 
 
-Job = CollectJob | EvaluateJob | FidelityJob | OptimumJob
+Job = CollectJob | EvaluateJob | FidelityJob | OptimumJob | ExportJob
 
 
 class Played(NamedTuple):

@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from rayworld.base.errors import StorageError
 from rayworld.base.keys import fork, fork_range
-from rayworld.data.dataset import Shard, read_episodes, shard_name, write_episodes
+from rayworld.data.dataset import Shard, read_episodes, shard_name, write_table
 from rayworld.data.episodes import Episodes
 from rayworld.envs.rtfm.game import game_of
 from rayworld.envs.rtfm.solver import optimum
+from rayworld.explore.jobs import ExportJob
 from rayworld.rollout.fidelity import measure_fidelity
 from rayworld.rollout.jobs import CollectJob, EvaluateJob, FidelityJob, Job, OptimumJob, Played, Player, ShardJob
 from rayworld.rollout.play import Policy, play
@@ -38,6 +39,10 @@ def run(job: Job) -> Played | dict[str, Any]:
             return measure_fidelity(_agent(job.player), game_of(job.game), keys)._asdict()
         case OptimumJob():
             return _optimum(job)
+        case ExportJob():
+            from rayworld.explore.products import make_products  # Deferred: Reader's jobs need no emulator.
+
+            return make_products(job.exploration)
 
 
 def collect(job: CollectJob) -> Episodes:
@@ -84,7 +89,7 @@ def _fill(job: ShardJob, produce: Callable[[], Episodes], *, is_enough: Callable
     else:
         folder, episodes = None, produce()
     if folder != job.folder:
-        write_episodes(job.file, episodes, job.about)
+        write_table(job.file, episodes.table, job.about)
     return Played(Shard(shard_name(job.index), episodes.frames, len(episodes)), int(episodes.won.sum()))
 
 

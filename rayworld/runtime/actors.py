@@ -1,4 +1,4 @@
-"""The two kinds of actor. They only carry jobs; what they run knows nothing of Ray."""
+"""The actors that all pipelines share. They only carry jobs; what they run knows nothing of Ray."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +7,7 @@ from rayworld.base.errors import RayworldError
 from rayworld.base.fingerprint import code_fingerprint
 from rayworld.data.storage import Location
 from rayworld.data.study import RESULTS
+from rayworld.explore.jobs import PolicyJob
 from rayworld.reader.jobs import TrainJob
 from rayworld.rollout.jobs import Job
 
@@ -25,12 +26,15 @@ class Site:
             raise RayworldError(f"a node cannot see {self.study}; use s3:// or a folder that every node mounts")
 
 
-class _Actor:
+class Actor:
     def check(self, site: Site) -> None:
         site.check()
 
+    def ping(self) -> None:
+        """Answers for as long as the actor lives."""
 
-class Rollout(_Actor):
+
+class Rollout(Actor):
     """Holds no state, so any job can go to any actor, again if need be."""
 
     def run(self, job: Job) -> Any:
@@ -39,9 +43,17 @@ class Rollout(_Actor):
         return worker.run(job)
 
 
-class Learner(_Actor):
-    def start(self, job: TrainJob) -> None:
-        self._training = job.start()
+class Learner(Actor):
+    """A `TrainJob` advances through its dataset, and a `PolicyJob` learns from what it is sent."""
+
+    def start(self, job: TrainJob | PolicyJob) -> None:
+        self._training: Any = job.start()
+
+    def learn(self, experience: Any, version_known: int) -> tuple[int, Any]:
+        return self._training.learn(experience, version_known)
+
+    def finish(self) -> dict[str, Any]:
+        return self._training.finish()
 
     def advance(self) -> tuple[int, dict[str, float]]:
         return self._training.advance()

@@ -2,10 +2,10 @@
 
 import uuid
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import ray
 from ray.actor import ActorHandle
@@ -21,7 +21,8 @@ from rayworld.runtime.cluster import Capacity
 MAX_DEATHS = 8
 """An actor may die this often on one piece of work before the run fails."""
 PATIENCE_SECONDS = 15.0
-_DEATH = (RayActorError, OutOfMemoryError)
+News = TypeVar("News")
+DEATH = (RayActorError, OutOfMemoryError)
 _NOT_SPOT = {"ray.io/market-type": "!spot"}
 
 
@@ -36,12 +37,15 @@ class Crew:
     gpu: float  # For a learner.
     tell: Reporter
 
-    def _hire(self, role: type, label: str, **resources: Any) -> tuple[ActorHandle, ray.ObjectRef]:
-        """An actor, and the answer that it gives once it has started."""
+    @property
+    def cores(self) -> int:
+        return max(self.capacity.cores() // self.peers, 1)
+
+    def hire(self, role: type, label: str, **resources: Any) -> ActorHandle:
         # "DEFAULT" takes it out of the trial's placement group, which holds no cores.
         options = {"name": f"{self.name} {label} {uuid.uuid4().hex[:6]}", **resources}
         actor: Any = ray.remote(role).options(scheduling_strategy="DEFAULT", **options).remote()
-        return actor, actor.check.remote(self.site)
+        return actor
 
     def rollouts(self, stage: str, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
         """Each job's index and result, as they finish. Only an actor that has started is given work."""
@@ -49,26 +53,26 @@ class Crew:
         calls: dict[ray.ObjectRef, tuple[ActorHandle, int | None]] = {}
 
         def hire() -> None:
-            actor, started = self._hire(Rollout, stage, num_cpus=1)
-            calls[started] = actor, None
+            actor = self.hire(Rollout, stage, num_cpus=1)
+            calls[actor.check.remote(self.site)] = actor, None
 
         def working() -> bool:
             return any(index is not None for _, index in calls.values())
 
         try:
-            for _ in range(min(len(jobs), max(self.capacity.cores() // self.peers, 1))):
+            for _ in range(min(len(jobs), self.cores)):
                 hire()
             hired = len(calls)
             while queue or working():
                 call = self._first_of(list(calls), "" if working() else "1 CPU")
                 actor, index = calls.pop(call)
                 try:
-                    result = _answer(call)
-                except _DEATH as error:
+                    result = answer(call)
+                except DEATH as error:
                     ray.kill(actor)
                     deaths[index] += 1
                     if deaths[index] >= MAX_DEATHS * (hired if index is None else 1):
-                        raise _gave_up(stage, error) from None
+                        raise gave_up(stage, error) from None
                     queue.extendleft([] if index is None else [index])
                     hire()
                     continue
@@ -86,34 +90,43 @@ class Crew:
 
     def train(self, job: TrainJob) -> Iterator[tuple[int, dict[str, float]]]:
         """The updates made and the latest losses, until the job is done. A new learner starts from the checkpoint."""
+
+        def attempt() -> Iterator[tuple[int, dict[str, float]]]:
+            with self.resident(Learner, job, cpus=job.train.threads, gpu=self.gpu) as learner:
+                updates = 0
+                while updates < job.until:
+                    task = f"train {updates}/{job.train.updates}"
+                    updates, losses = answer(learner.advance.options(name=task).remote())
+                    yield updates, losses
+
+        return self.persist("train", attempt)
+
+    def persist(self, stage: str, attempt: Callable[[], Iterator[tuple[int, News]]]) -> Iterator[tuple[int, News]]:
+        """Try again whenever an actor dies, for as long as the attempts get further."""
         furthest = deaths = 0
         while True:
             try:
-                with self._learner(job) as learner:
-                    updates = 0
-                    while updates < job.until:
-                        task = f"train {updates}/{job.train.updates}"
-                        updates, losses = _answer(learner.advance.options(name=task).remote())
-                        if updates > furthest:
-                            furthest, deaths = updates, 0
-                        yield updates, losses
-                    return
-            except _DEATH as error:
+                for done, news in attempt():
+                    if done > furthest:
+                        furthest, deaths = done, 0
+                    yield done, news
+                return
+            except DEATH as error:
                 deaths += 1
                 if deaths >= MAX_DEATHS:
-                    raise _gave_up("train", error) from None
+                    raise gave_up(stage, error) from None
 
     @contextmanager
-    def _learner(self, job: TrainJob) -> Iterator[ActorHandle]:
-        cpus = job.train.threads
-        learner, started = self._hire(Learner, "learner", num_cpus=cpus, num_gpus=self.gpu, label_selector=_NOT_SPOT)
+    def resident(self, role: type, job: object, *, cpus: int, gpu: float = 0) -> Iterator[ActorHandle]:
+        """An actor that holds state, and has started on its job."""
+        actor = self.hire(role, role.__name__.lower(), num_cpus=cpus, num_gpus=gpu, label_selector=_NOT_SPOT)
         try:
-            needs = f"{cpus} CPU" + (f" and {self.gpu:g} GPU" if self.gpu else "") + " on a node that is not spot"
-            _answer(self._first_of([started], needs))
-            _answer(learner.start.options(name="load data").remote(job))
-            yield learner
+            needs = f"{cpus} CPU" + (f" and {gpu:g} GPU" if gpu else "") + " on a node that is not spot"
+            answer(self._first_of([actor.check.remote(self.site)], needs))
+            answer(actor.start.options(name="load data").remote(job))
+            yield actor
         finally:
-            ray.kill(learner)
+            ray.kill(actor)
 
     def _first_of(self, calls: list[ray.ObjectRef], needs: str) -> ray.ObjectRef:
         while not (ready := ray.wait(calls, timeout=PATIENCE_SECONDS)[0]):
@@ -122,7 +135,7 @@ class Crew:
         return ready[0]
 
 
-def _answer(call: ray.ObjectRef) -> Any:
+def answer(call: ray.ObjectRef) -> Any:
     try:
         return ray.get(call)
     except RayTaskError as error:
@@ -131,5 +144,5 @@ def _answer(call: ray.ObjectRef) -> Any:
         raise
 
 
-def _gave_up(stage: str, error: Exception) -> RayworldError:
+def gave_up(stage: str, error: Exception) -> RayworldError:
     return RayworldError(f"actors keep dying in the stage {stage!r}; Ray's account of the last: {error}")

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rayworld.base.errors import StorageError
-from rayworld.data.dataset import Dataset, read_episodes, write_episodes
+from rayworld.data.dataset import Dataset, read_episodes, write_table
 from rayworld.data.storage import Location
 from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
 from rayworld.rollout.policies import random_policy
@@ -37,7 +37,7 @@ def test_cutting_episodes_keeps_their_start_and_ends_none(frames):
 @pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:200] + bytes(20) + b[220:], lambda b: b""])
 def test_damaged_files_are_refused(tmp_path, damage):
     episodes, tensors = (Location.parse(tmp_path / name) for name in "ab")
-    write_episodes(episodes, played(random_policy, 100), {})
+    write_table(episodes, played(random_policy, 100).table, {})
     write_tensors(tensors, TensorFile({"weights": np.arange(1.0, 99)}, {}))
     for file in (episodes, tensors):
         file.write(damage(file.read()))
@@ -48,7 +48,7 @@ def test_damaged_files_are_refused(tmp_path, damage):
 
 
 def test_a_file_from_another_dataset_is_refused(tmp_path):
-    write_episodes(file := Location.parse(tmp_path / "a"), played(random_policy, 3), {"seed": 1})
+    write_table(file := Location.parse(tmp_path / "a"), played(random_policy, 3).table, {"seed": 1})
     with pytest.raises(StorageError, match="belongs to another dataset"):
         read_episodes(file, {"seed": 2})
 

@@ -1,0 +1,94 @@
+"""From an environment's id to a game, or to a message that says why it cannot be one."""
+
+import importlib
+import zlib
+from typing import Any
+
+import gymnasium
+import numpy as np
+from ale_py import ALEInterface, LoggerMode
+from ale_py.env import AtariEnv
+from gymnasium.envs.registration import EnvSpec
+
+from rayworld.base.errors import InputError, brief
+from rayworld.envs.pixels.atari import AtariGame
+from rayworld.envs.pixels.game import Game, GymnasiumGame, is_image
+
+MAX_ACTIONS = 10_000
+_MINIGRID = ("MiniGrid-", "BabyAI-")
+_MINIGRID_LOOK = {"tile_size": 8, "highlight": False}  # The whole room, small, without the field of view shaded.
+_TRIAL_STEPS = 300
+
+
+def open_game(env_id: str, *, sticky: float = 0.0, pooled: bool = False) -> Game:
+    spec = _find(env_id)
+    if str(spec.entry_point).startswith("ale_py."):
+        ALEInterface.setLoggerMode(LoggerMode.Error)
+        atari = _make(spec, repeat_action_probability=sticky).unwrapped
+        assert isinstance(atari, AtariEnv)
+        return AtariGame(atari, pooled=pooled)
+    if sticky:
+        raise InputError(f"sticky actions are a setting of the Atari emulator, and {env_id} is not an Atari game")
+    env = _make(spec)
+    if not isinstance(actions := env.action_space, gymnasium.spaces.Discrete) or actions.n > MAX_ACTIONS:
+        raise InputError(
+            f"{env_id} has the actions {brief(actions)}, and exploration needs Discrete ones, {MAX_ACTIONS:,} at most; "
+            "register it with a wrapper such as gymnasium.wrappers.DiscretizeAction, and give that as MODULE:ID"
+        )
+    if not is_image(env.observation_space):
+        if "rgb_array" not in env.metadata.get("render_modes", ()):
+            raise InputError(
+                f"{env_id} has no pixels; make its observations images, or give it the render mode rgb_array"
+            )
+        env.close()
+        env = _make(spec, render_mode="rgb_array", **(_MINIGRID_LOOK if spec.id.startswith(_MINIGRID) else {}))
+    return GymnasiumGame(env, actions)
+
+
+def _find(env_id: str) -> EnvSpec:
+    module, _, name = env_id.rpartition(":")
+    module = module or ("minigrid" if name.startswith(_MINIGRID) else "")
+    try:
+        if module:
+            importlib.import_module(module)
+        return gymnasium.spec(name)
+    except (ImportError, TypeError) as error:
+        raise InputError(
+            f"cannot import the module of {env_id}: {error}; install it, or add it to PYTHONPATH"
+        ) from None
+    except gymnasium.error.Error as error:
+        raise InputError(
+            f"unknown environment {brief(env_id)}: {' '.join(str(error).split())} "
+            "Give an id such as ALE/Pitfall-v5, or MODULE:ID for one that a module registers"
+        ) from None
+
+
+def _make(spec: EnvSpec, **options: Any) -> gymnasium.Env[Any, Any]:
+    try:
+        return gymnasium.make(spec, disable_env_checker=True, **options)
+    except (ImportError, gymnasium.error.Error) as error:
+        raise InputError(f"cannot make {spec.id}: {error}") from None
+
+
+def require_repeatable(env_id: str, game: Game) -> None:
+    """Play the same actions twice from the same seed."""
+
+    def play() -> list[object]:
+        game.reset(0)
+        seen: list[object] = []
+        for action in np.random.default_rng(0).integers(game.actions, size=_TRIAL_STEPS).tolist():
+            step = game.step(action)
+            seen.append((step, zlib.crc32(game.frame().data)))
+            if step.terminated or step.truncated:
+                game.reset(0)
+        return seen
+
+    if play() != play():
+        raise not_repeatable(env_id)
+
+
+def not_repeatable(env_id: str) -> InputError:
+    return InputError(
+        f"{env_id} is not deterministic: the same seed and actions gave other frames or rewards. Let reset(seed=…) "
+        "decide all of its randomness, or explore it without replays: --return-by policy --export.steps 0"
+    )

@@ -1,0 +1,1 @@
+"""`rayworld explore`: Go-Explore, and the export of its archive."""

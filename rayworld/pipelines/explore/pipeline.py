@@ -1,0 +1,71 @@
+"""Exploration as a command."""
+
+import functools
+import statistics
+from collections.abc import Iterable
+from typing import ClassVar
+
+from rayworld.base.fingerprint import digest
+from rayworld.data.dataset import MANIFEST
+from rayworld.data.storage import Location
+from rayworld.data.study import Record
+from rayworld.explore.jobs import ARCHIVE, BEST_GIF, CURVE, DATASET, SHEET
+from rayworld.explore.settings import METHODS, RETURNS, ExploreSettings
+from rayworld.pipelines.explore.recipes import Recipe, read_recipes
+from rayworld.pipelines.pipeline import Home, Pipeline, Placement, Values, Work
+from rayworld.report.summary import Summary, run_folder
+from rayworld.report.table import Row, group_seeds
+
+_EXPORT = ("export.steps", "export.context", "export.side")
+
+
+class Explore(Pipeline):
+    name = "explore"
+    purpose = "Explore a game from its pixels with Go-Explore, and export the archive as a dataset."
+    usage = "[--env ID] [--steps N] [--seed N…]"
+    settings = ExploreSettings
+    naming = ("env", "method", "seed")
+    free_axes = ("env", "method", "seed", *_EXPORT)
+    budgets = ("steps",)
+    headline = "best_score"
+    implied: ClassVar = {"method": METHODS, "return_by": RETURNS}
+
+    def recipes(self, choices: Iterable[Values], placement: Placement) -> list[Recipe]:
+        return read_recipes(choices)
+
+    def label(self, settings: Values) -> str:
+        game = settings["env"].rpartition(":")[2].rpartition("/")[2]
+        return game + ("" if settings["method"] == "frontier" else f"-{settings['method']}")
+
+    def lineage(self, settings: Values) -> str:
+        return digest({name: value for name, value in settings.items() if name not in (*self.budgets, *_EXPORT)})
+
+    def files(self, settings: Values) -> list[str]:
+        return [ARCHIVE, CURVE, *([f"{DATASET}/{MANIFEST}", BEST_GIF, SHEET] if settings["export.steps"] else [])]
+
+    def work(self, runs: list[tuple[Recipe, Home]]) -> Work:
+        from rayworld.pipelines.explore.stages import execute
+
+        return Work([functools.partial(execute, recipe, home) for recipe, home in runs])
+
+    def summary(self, out: Location, finished: list[Record], requested: list[Record]) -> Summary:
+        groups = [(settings, _statistics(runs)) for settings, runs in group_seeds(finished, ("env", "method", "steps"))]
+        run = run_folder(out, requested)
+        places: dict[str, object] = {"pictures": run / CURVE}
+        if any(record["settings"]["export.steps"] for record in requested):
+            places = {"pictures": f"{run / BEST_GIF}, with {CURVE} and {SHEET}", "data": run / DATASET}
+        shown = [
+            settings | {name.replace("_", " "): f"{value:,.7g}" for name, value in figures.items()}
+            for settings, figures in groups
+        ]
+        return Summary([settings | figures for settings, figures in groups], shown, [], places)
+
+
+def _statistics(runs: list[Record]) -> Row:
+    scores = [run["best_score"] for run in runs]
+    return {
+        "median_best_score": statistics.median(scores),
+        "lowest": min(scores),
+        "highest": max(scores),
+        "median_cells": statistics.median(run["cells"] for run in runs),
+    }

@@ -1,0 +1,61 @@
+"""Checking an exploration's settings against one another, and against the game."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from rayworld.base.errors import InputError
+from rayworld.explore.settings import METHODS, RETURNS, ExploreSettings
+from rayworld.pipelines.pipeline import Values
+
+
+class Recipe(NamedTuple):
+    settings: ExploreSettings  # As the study records them.
+    resolved: ExploreSettings  # With what depends on the game or the seed filled in.
+    actions: int
+
+
+def read_recipes(choices: Iterable[Values]) -> list[Recipe]:
+    # Deferred: --help needs no emulator.
+    from rayworld.envs.pixels.opening import open_game, require_repeatable
+
+    @functools.cache
+    def inspect(env: str, sticky: float, is_replayed: bool) -> tuple[int, bool]:
+        game = open_game(env, sticky=sticky)
+        if is_replayed and not (game.can_restore or sticky):  # The emulator is known to be repeatable.
+            require_repeatable(env, game)
+        return game.actions, game.can_restore
+
+    return [_recipe(_settings(chosen), inspect) for chosen in choices]
+
+
+def _settings(chosen: Values) -> ExploreSettings:
+    values = METHODS[chosen.get("method", "frontier")] | chosen
+    values["env"] = values.get("env", ExploreSettings.env).strip()
+    if values.get("return_by", "auto") == "auto" and values.get("sticky"):
+        values["return_by"] = "policy"
+    settings = ExploreSettings.from_flat(RETURNS[values.get("return_by", "auto")] | values)
+    if settings.sticky and settings.return_by != "policy":
+        raise InputError(
+            f"under sticky actions only a policy can return, not {settings.return_by}; leave return_by out"
+        )
+    if settings.return_by == "policy" and settings.cells.kind != "fixed":
+        raise InputError(f"a policy's goals are cells of the kind fixed, and cells.kind is {settings.cells.kind}")
+    if settings.return_by != "policy" and settings.walk.margin > min(settings.walk.patience, settings.walk.longest):
+        raise InputError("walk.margin is more than walk.patience or walk.longest, so no visit could prove safe")
+    return settings
+
+
+def _recipe(settings: ExploreSettings, inspect: Callable[[str, float, bool], tuple[int, bool]]) -> Recipe:
+    is_replayed = settings.return_by != "policy" or settings.export.steps > 0
+    actions, can_restore = inspect(settings.env, settings.sticky, is_replayed)
+    if settings.return_by == "snapshot" and not can_restore:
+        raise InputError(f"only Atari games have snapshots, and {settings.env} is not one; give --return-by replay")
+    automatic = "snapshot" if can_restore else "replay"
+    resolved = dataclasses.replace(
+        settings,
+        return_by=automatic if settings.return_by == "auto" else settings.return_by,
+        reset_seed=settings.seed if settings.reset_seed < 0 else settings.reset_seed,
+    )
+    return Recipe(settings, resolved, actions)
