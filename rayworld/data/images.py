@@ -35,3 +35,11 @@ def shrink(image: Image, height: int, width: int) -> Image:
 def _overlap(old: int, old_count: int, new: int, new_count: int) -> int:
     """How much of a line two pixels share, in units of which the line has `old_count * new_count`."""
     return min((old + 1) * new_count, (new + 1) * old_count) - max(old * new_count, new * old_count)
+
+
+@kernel
+def differ(line: NDArray[np.uint8], other: NDArray[np.uint8]) -> bool:
+    bits = np.uint8(0)
+    for x in range(len(line)):  # With no early exit, this compiles to vector instructions.
+        bits = np.uint8(bits | (line[x] ^ other[x]))
+    return bits != 0

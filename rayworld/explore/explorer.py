@@ -15,7 +15,7 @@ from rayworld.explore.messages import Finds, Orders, Report, Start, Tally, reset
 from rayworld.explore.settings import ExploreSettings
 from rayworld.explore.table import VISIT
 from rayworld.explore.tree import STEP
-from rayworld.explore.walk import Rank, Senses, Visit, Walk, random_actions
+from rayworld.explore.walk import Rank, Senses, Visit, Walk
 
 if TYPE_CHECKING:
     from rayworld.explore.navigator import Navigator
@@ -26,6 +26,8 @@ _RESET = Start(None, 0.0, 0, None)
 class Explorer:
     def __init__(self, settings: ExploreSettings) -> None:
         self._settings, self._game = settings, open_game(settings.env, sticky=settings.sticky)
+        self._game.reset(settings.reset_seed)
+        self._at_reset = self._game.snapshot() if self._game.can_restore else b""
         self._known: dict[int, Rank] = {}
         self._grid = Grid(0, 0, 0)
         self._sample = FrameSample() if settings.cells.kind == "dynamic" else None
@@ -45,14 +47,13 @@ class Explorer:
                 break
             walk, replayed, arrived = self._return_to(start, senses, orders, orders.limit - tally["steps"], rng)
             tally.update(walks=1, arrivals=arrived, return_steps=replayed + len(walk.steps))
-            actions = random_actions(self._game.actions, settings.walk.holds, rng)
-            walk.wander(actions)
+            walk.wander(rng)
             visits, touched = walk.settle()
             if self.navigator and visits:
                 self.navigator.demonstrate(walk, visits[-1].steps)
             if orders.play_out and walk.died and not tally["play_out_steps"]:
                 before = len(walk.steps)
-                walk.play_out(actions)
+                walk.play_out(rng)
                 tally["play_out_steps"] = len(walk.steps) - before
             if (walk.peak.score, -walk.start.length - walk.peak.steps) > orders.best and walk.peak.steps:
                 visits.append(walk.peak)
@@ -81,8 +82,8 @@ class Explorer:
     ) -> tuple[Walk, int, bool]:
         """The walk so far, the steps that were replayed before it, and whether it is at the cell."""
         game, settings = self._game, self._settings
-        if settings.return_by == "snapshot" and start.length:
-            game.restore(start.way)
+        if settings.return_by == "snapshot":
+            game.restore(start.way or self._at_reset)
             return Walk(senses, start, limit), 0, True
         game.reset(reset_seed_of(settings, orders.seed))
         if self.navigator:

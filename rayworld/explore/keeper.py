@@ -19,7 +19,7 @@ from rayworld.explore.snapshots import Snapshots, furthest_archive
 from rayworld.explore.table import CURRENT, Slots
 from rayworld.explore.tree import Nodes, Rows
 
-FEWEST_WALKS = 8
+FEWEST_WALKS = 32
 """Small batches act on the latest finds. They grow with the explorers, so that the keeper's calls do not."""
 WALKS_AN_EXPLORER = 0.5
 PLAY_OUT_SHARE = 0.015

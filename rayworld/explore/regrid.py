@@ -8,6 +8,7 @@ from rayworld.explore.settings import CellSettings
 
 FIRST_SEARCH, SEARCH_EVERY, SEARCH_ABOVE_CELLS = 10_000, 10_000_000, 50_000
 STALL_STEPS, STALL_GROWTH, FINER_SCENES = 250_000, 1.05, 2
+FAINT_STALL_STEPS, FEW_TILES, DEEPEST = 100_000, 10_000, 128
 MOST_TILES, MOST_CELLS = 1_000_000, 10_000_000
 
 
@@ -27,16 +28,22 @@ class Regridding:
         self.next_search = steps + SEARCH_EVERY
 
     def review(self, settings: CellSettings, grid: Grid, *, steps: int, cells: int, score: float) -> Grid:
-        """Tiles stall when two screens pass for one scene, and flood when one screen makes scenes without end."""
+        """Tiles stall when what moves is too faint to show, or when two screens pass for one scene.
+
+        They flood when one screen makes scenes without end.
+        """
         if cells > MOST_CELLS:
             raise RayworldError(f"the archive has passed its limit of {MOST_CELLS:,} cells; choose coarser cells")
         if score > self.score or cells > STALL_GROWTH * self.cells:
             self.advanced_at, self.cells, self.score = steps, cells, score
+        idle = steps - self.advanced_at
         if grid.scene > 1 and cells > MOST_TILES:
-            scene = grid.scene - 1
-        elif grid.scene and steps > self.advanced_at + STALL_STEPS:
-            scene = grid.scene + 1 if grid.scene < settings.scene + FINER_SCENES else settings.scene
+            grid = grid._replace(scene=grid.scene - 1)
+        elif grid.scene and cells < FEW_TILES and 2 * grid.depth <= DEEPEST and idle > FAINT_STALL_STEPS:
+            grid = grid._replace(depth=2 * grid.depth)
+        elif grid.scene and idle > STALL_STEPS:
+            grid = grid._replace(scene=grid.scene + 1 if grid.scene < settings.scene + FINER_SCENES else settings.scene)
         else:
             return grid
         self.advanced_at, self.cells = steps, 0
-        return grid._replace(scene=scene)
+        return grid

@@ -5,7 +5,7 @@ from typing import Any
 
 from rayworld.base.settings import Settings, setting
 
-_WHOLE_FRAMES = {"cells.kind": "fixed", "cells.width": 11, "cells.height": 8, "cells.depth": 8}
+_WHOLE_FRAMES = {"cells.kind": "fixed", "cells.width": 11, "cells.height": 8, "cells.depth": 8, "walk.stride": 1}
 _PAPERS = {**_WHOLE_FRAMES, "walk.patience": 100, "walk.longest": 100, "walk.holds": "long", "walk.margin": 0}
 METHODS: dict[str, dict[str, Any]] = {
     "frontier": {},
@@ -47,8 +47,12 @@ class WalkSettings(Settings):
     patience: int = setting(40, "a walk ends after this many steps with no new cell", within=(1, 100_000))
     longest: int = setting(400, "and after this many in any case", within=(1, 100_000))
     holds: str = setting(
-        "mixed", "an action is held for 1 to 29 steps, or for 20 on average", choices=("mixed", "long")
+        "auto",
+        "an action is held for 1 to 29 steps, the same but only until a frame recurs, or for 20 on average; "
+        "auto is mixed on Atari and active elsewhere",
+        choices=("auto", "mixed", "active", "long"),
     )
+    stride: int = setting(0, "steps between looks at the frame; 0 is 4 on Atari and 1 elsewhere", within=(0, 100))
     margin: int = setting(14, "steps that must be survived after a visit for it to count as safe", within=(0, 1_000))
     past_death: bool = setting(False, "whether a walk goes on after losing a life")
 

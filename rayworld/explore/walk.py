@@ -1,8 +1,8 @@
 """One try from one cell: its steps, and the visits that may be better than the archive's."""
 
 import math
+import zlib
 from collections.abc import Callable, Iterator
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from rayworld.explore.settings import WalkSettings
 Rank = tuple[float, float, int]
 """A visit's score, its safety, and minus its length: the greater is the better."""
 UNKNOWN: Rank = (-math.inf, 0.0, 0)
-_LONGEST_MIXED_HOLD, _MEAN_LONG_HOLD = 30, 20
+_LONGEST_HOLD, _MEAN_LONG_HOLD = 30, 20
 _PLAY_OUT_STEPS = 2_000
 
 
@@ -38,13 +38,6 @@ class Senses(NamedTuple):
     takes_snapshots: bool
 
 
-def random_actions(actions: int, holds: str, rng: np.random.Generator) -> Iterator[int]:
-    """Mixed holds are as often from 1 to 3 steps as from 10 to 30: enough to aim a jump, and to climb a ladder."""
-    while True:
-        hold = int(_LONGEST_MIXED_HOLD ** rng.random()) if holds == "mixed" else rng.geometric(1 / _MEAN_LONG_HOLD)
-        yield from repeat(int(rng.integers(actions)), hold)
-
-
 def mark_of(keys: Keys, score: float) -> int:
     return int(keys[0]) ^ hash(score)
 
@@ -61,11 +54,12 @@ class Walk:
         self._touched: dict[int, int] = {}  # When each key was first touched.
         self._met: set[int] = set()  # Keys met since the score last rose.
         self._keys: Keys | None = None
+        self._frame: Image | None = None
         self._news_at = 0
 
-    def step(self, action: int) -> None:
-        reward = self._play(action)
-        mark = 0 if self.died or self._truncated else self._look(has_gained=reward > 0)
+    def step(self, action: int, *, looks: bool = True) -> None:
+        reward, self._frame = self._play(action), None
+        mark = self._look(has_gained=reward > 0) if (looks or reward > 0) and not (self.died or self._truncated) else 0
         self.steps.append((action, reward, mark))
 
     def _play(self, action: int) -> float:
@@ -79,7 +73,8 @@ class Walk:
 
     def _look(self, *, has_gained: bool) -> int:
         game, keys_of, known, _, takes_snapshots = self._senses
-        keys, now, score = keys_of(game.frame()), len(self.steps) + 1, self.score
+        self._frame = game.frame()
+        keys, now, score = keys_of(self._frame), len(self.steps) + 1, self.score
         if has_gained:
             self._met.clear()
         changed = keys if has_gained or self._keys is None else keys[keys != self._keys]
@@ -97,12 +92,29 @@ class Walk:
             self._visits.append(Visit(now, score, better, game.snapshot() if takes_snapshots else b""))
         return mark_of(keys, score)
 
-    def wander(self, actions: Iterator[int]) -> None:
+    def _random_actions(self, rng: np.random.Generator) -> Iterator[int]:
+        """Mixed holds are as often from 1 to 3 steps as from 10 to 30: enough to aim a jump, and to climb a ladder.
+
+        In a game of turns, an action that has come full circle has nothing more to show.
+        """
+        holds = self._senses.settings.holds
+        while True:
+            action, frames = int(rng.integers(self._senses.game.actions)), set()
+            for _ in range(
+                rng.geometric(1 / _MEAN_LONG_HOLD) if holds == "long" else int(_LONGEST_HOLD ** rng.random())
+            ):
+                if holds == "active" and self._frame is not None:
+                    if (checksum := zlib.crc32(self._frame.data)) in frames:
+                        break
+                    frames.add(checksum)
+                yield action
+
+    def wander(self, rng: np.random.Generator) -> None:
         """For as long as it keeps finding cells."""
         settings, began = self._senses.settings, len(self.steps)
-        self._news_at = began
+        self._news_at, actions, phase = began, self._random_actions(rng), int(rng.integers(settings.stride))
         while not self.is_over and len(self.steps) < min(self._news_at + settings.patience, began + settings.longest):
-            self.step(next(actions))
+            self.step(next(actions), looks=len(self.steps) % settings.stride == phase)
 
     def settle(self) -> tuple[list[Visit], list[int]]:
         """The visits that are better now that their safety is known, and the keys that count as seen.
@@ -121,9 +133,9 @@ class Walk:
         last = end - margin // 2 - 1 if self.died else end
         return visits, [key for key, when in self._touched.items() if when <= last and key != self.start.key]
 
-    def play_out(self, actions: Iterator[int]) -> None:
+    def play_out(self, rng: np.random.Generator) -> None:
         """Go on from a lost life to the end of the game, so that a model can learn both."""
-        limit = min(self._limit, len(self.steps) + _PLAY_OUT_STEPS)
+        limit, actions = min(self._limit, len(self.steps) + _PLAY_OUT_STEPS), self._random_actions(rng)
         while not (self.terminated or self._truncated) and len(self.steps) < limit:
             action = next(actions)
             self.steps.append((action, self._play(action), 0))

@@ -11,6 +11,8 @@ def joins_cluster() -> bool:
 if not joins_cluster():
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Listen on loopback only; it works on Linux too.
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    # These feed only the dashboard, which a private Ray leaves out.
+    os.environ |= {"RAY_enable_metrics_collection": "0", "RAY_task_events_report_interval_ms": "0"}
     if len(os.environ.get("TMPDIR", "")) > 35:  # Ray's socket paths would pass the system's limit.
         os.environ.setdefault("RAY_TMPDIR", "/tmp")
 

@@ -54,16 +54,18 @@ def test_the_search_finds_an_even_split_into_an_eighth_as_many_cells():
 def test_scenes_get_finer_on_a_stall_and_coarser_in_a_flood():
     regridding, grid, scenes = Regridding(), Grid(16, 14, 16, 4), []
     for steps, cells, score in [
-        (0, 100, 0),
-        (200_000, 100, 1),
-        (400_000, 200, 1),
-        (600_000, 205, 1),
-        *((steps, 205, 1) for steps in range(700_000, 1_900_000, 200_000)),
+        (0, 10_000, 0),
+        (200_000, 10_000, 1),
+        (400_000, 20_000, 1),
+        (600_000, 20_500, 1),
+        *((steps, 20_500, 1) for steps in range(700_000, 1_900_000, 200_000)),
         (1_900_000, 1_000_001, 1),
     ]:
         grid = regridding.review(CellSettings(), grid, steps=steps, cells=cells, score=score)
         scenes.append(grid.scene)
     assert scenes == [4, 4, 4, 4, 5, 5, 5, 6, 6, 6, 5]
+    faint = [regridding.review(CellSettings(), grid, steps=steps, cells=500, score=1) for steps in (2e6, 2.2e6)]
+    assert faint == [grid, grid._replace(depth=32)]
     assert regridding.review(CellSettings(), Grid(11, 8, 8), steps=10**9, cells=1, score=0) == Grid(11, 8, 8)
     with pytest.raises(RayworldError, match="limit of 10,000,000 cells"):
         regridding.review(CellSettings(), Grid(11, 8, 8), steps=0, cells=10**7 + 1, score=0)

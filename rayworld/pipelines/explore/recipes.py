@@ -1,6 +1,5 @@
 """Checking an exploration's settings against one another, and against the game."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -8,6 +7,9 @@ from typing import NamedTuple
 from rayworld.base.errors import InputError
 from rayworld.explore.settings import METHODS, RETURNS, ExploreSettings
 from rayworld.pipelines.pipeline import Values
+
+_ATARI = {"return_by": "snapshot", "walk.holds": "mixed", "walk.stride": 4}
+_OTHERS = {"return_by": "replay", "walk.holds": "active", "walk.stride": 1}
 
 
 class Recipe(NamedTuple):
@@ -18,14 +20,15 @@ class Recipe(NamedTuple):
 
 def read_recipes(choices: Iterable[Values]) -> list[Recipe]:
     # Deferred: --help needs no emulator.
+    from rayworld.envs.pixels.atari import AtariGame
     from rayworld.envs.pixels.opening import open_game, require_repeatable
 
     @functools.cache
     def inspect(env: str, sticky: float, is_replayed: bool) -> tuple[int, bool]:
         game = open_game(env, sticky=sticky)
-        if is_replayed and not (game.can_restore or sticky):  # The emulator is known to be repeatable.
+        if is_replayed and not isinstance(game, AtariGame):  # The emulator is known to be repeatable.
             require_repeatable(env, game)
-        return game.actions, game.can_restore
+        return game.actions, isinstance(game, AtariGame)
 
     return [_recipe(_settings(chosen), inspect) for chosen in choices]
 
@@ -40,8 +43,8 @@ def _settings(chosen: Values) -> ExploreSettings:
         raise InputError(
             f"under sticky actions only a policy can return, not {settings.return_by}; leave return_by out"
         )
-    if settings.return_by == "policy" and settings.cells.kind != "fixed":
-        raise InputError(f"a policy's goals are cells of the kind fixed, and cells.kind is {settings.cells.kind}")
+    if settings.return_by == "policy" and (settings.cells.kind, settings.walk.stride) != ("fixed", 1):
+        raise InputError("a policy's goals are whole frames, so it needs cells.kind fixed and walk.stride 1")
     if settings.return_by != "policy" and settings.walk.margin > min(settings.walk.patience, settings.walk.longest):
         raise InputError("walk.margin is more than walk.patience or walk.longest, so no visit could prove safe")
     return settings
@@ -49,13 +52,10 @@ def _settings(chosen: Values) -> ExploreSettings:
 
 def _recipe(settings: ExploreSettings, inspect: Callable[[str, float, bool], tuple[int, bool]]) -> Recipe:
     is_replayed = settings.return_by != "policy" or settings.export.steps > 0
-    actions, can_restore = inspect(settings.env, settings.sticky, is_replayed)
-    if settings.return_by == "snapshot" and not can_restore:
+    actions, is_atari = inspect(settings.env, settings.sticky, is_replayed)
+    if settings.return_by == "snapshot" and not is_atari:
         raise InputError(f"only Atari games have snapshots, and {settings.env} is not one; give --return-by replay")
-    automatic = "snapshot" if can_restore else "replay"
-    resolved = dataclasses.replace(
-        settings,
-        return_by=automatic if settings.return_by == "auto" else settings.return_by,
-        reset_seed=settings.seed if settings.reset_seed < 0 else settings.reset_seed,
-    )
-    return Recipe(settings, resolved, actions)
+    values = settings.flat()
+    values |= {name: value for name, value in (_ATARI if is_atari else _OTHERS).items() if values[name] in ("auto", 0)}
+    values["reset_seed"] = settings.seed if settings.reset_seed < 0 else settings.reset_seed
+    return Recipe(settings, ExploreSettings.from_flat(values), actions)
