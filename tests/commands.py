@@ -159,6 +159,10 @@ class Commands:
     def reader(self, *arguments):
         return self.start("python", "-m", "rayworld.launch", "reader", *arguments)
 
+    def explore(self, *arguments):
+        self.environment["PYTHONPATH"] = str(Path(__file__).parents[1])  # For the games of tests/games.py.
+        return self.start("python", "-m", "rayworld.launch", "explore", *arguments)
+
     def head(self, *arguments):
         """Start a cluster that later commands join."""
         port, dashboard = free_port(), free_port()

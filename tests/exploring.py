@@ -30,7 +30,7 @@ def explore_here(job, explorers=1):
     while asked:
         name, orders = asked.popleft()
         if navigator := crew[name].navigator:
-            navigator.load(learner.learn(navigator.take_experience(), -1)[1])
+            navigator.study(learner.learn(navigator.take_experience()))
         if orders:
             asked.append((name, keeper.exchange(name, crew[name].follow(orders))))
     return keeper

@@ -31,6 +31,17 @@ from rayworld.pipelines import trials
         ("--out typo.yaml/runs", "Not a directory; give another --out"),
         ("--out gs://bucket", "give a folder or s3://BUCKET/PREFIX"),
         ("--out runtime_resources/working_dir_files/copy/runs", "Ray's temporary copy of --working-dir"),
+        ("explore --env ALE/Pitfal-v5", "Did you mean: `Pitfall`?"),
+        ("explore --env absent:Game-v0", "No module named 'absent'; install it, or add it to PYTHONPATH"),
+        ("explore --env Pendulum-v1", "needs Discrete ones, 10,000 at most; register it with a wrapper"),
+        ("explore --env Blackjack-v1 --sticky 0.25", "Blackjack-v1 is not an Atari game"),
+        ("explore --env tests.games:Blind-v0", "has no pixels; make its observations images"),
+        ("explore --env tests.games:Slippery-v0", "not deterministic: the same seed and actions gave other frames"),
+        ("explore --env tests.games:Corridor-v0 --return-by snapshot", "give --return-by replay"),
+        ("explore --sticky 0.25 --return-by replay", "only a policy can return"),
+        ("explore --return-by policy --cells.kind tiles", "needs cells.kind fixed"),
+        ("explore --walk.patience 5", "no visit could prove safe"),
+        ("explore --steps 0", "steps must be a whole number from 1"),
     ],
 )
 def test_bad_input_gets_one_line_before_ray_starts(arguments, cause, tmp_path, monkeypatch, capsys):
@@ -40,7 +51,7 @@ def test_bad_input_gets_one_line_before_ray_starts(arguments, cause, tmp_path, m
     monkeypatch.setattr(launch, "interrupt_on_signals", lambda: None)
     (tmp_path / "typo.yaml").write_text("train:\n  update: 5\n")
     (tmp_path / "empty.yaml").write_text("frames:\n")
-    assert launch.main(["reader", *arguments.split()]) == 2
+    assert launch.main(arguments.split() if arguments.startswith("explore") else ["reader", *arguments.split()]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert not (tmp_path / "runs").exists()

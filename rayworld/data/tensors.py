@@ -45,3 +45,13 @@ def read_tensors(file: Location) -> TensorFile:
     if _CHECKSUM not in arrays or arrays.pop(_CHECKSUM).tolist() != [_checksum(arrays)]:
         raise DamagedFileError(f"{file} is damaged, or was not written by rayworld: its checksum does not match")
     return TensorFile(arrays, versioned_json(arrays.pop(_ABOUT).tobytes(), file, version=VERSION))
+
+
+def columns_of(table: str, rows: NDArray[np.void]) -> dict[str, NDArray[Any]]:
+    """A structured array as tensors named `table.field`."""
+    return {f"{table}.{name}": rows[name].copy() for name in rows.dtype.names or ()}
+
+
+def rows_of(table: str, arrays: Mapping[str, NDArray[Any]], dtype: np.dtype[np.void]) -> NDArray[np.void]:
+    columns = [arrays[f"{table}.{name}"] for name in dtype.names or ()]
+    return np.rec.fromarrays(columns, dtype=dtype).view(dtype, np.ndarray)

@@ -1,12 +1,11 @@
 """The archive: cells, the trajectories that reach them, and the choice of where to go next."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rayworld.data.tensors import TensorFile
+from rayworld.data.tensors import TensorFile, columns_of, rows_of
 from rayworld.data.text import starts_of
 from rayworld.explore.cells import Grid
 from rayworld.explore.lottery import Lottery
@@ -152,13 +151,3 @@ class Archive:
         archive._records = arrays["records"]
         archive._hold(rows_of("cells", arrays, CELL))
         return archive
-
-
-def columns_of(table: str, rows: Rows) -> dict[str, NDArray[Any]]:
-    return {f"{table}.{name}": rows[name].copy() for name in rows.dtype.names or ()}
-
-
-def rows_of(table: str, arrays: Mapping[str, NDArray[Any]], dtype: np.dtype[np.void]) -> Rows:
-    return np.asarray(np.rec.fromarrays([arrays[f"{table}.{name}"] for name in dtype.names or ()], dtype=dtype)).view(
-        dtype
-    )

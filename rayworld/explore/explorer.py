@@ -1,7 +1,6 @@
 """An explorer: it returns to each cell that it is sent to, and walks on from there."""
 
 from collections import Counter
-from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,10 +11,11 @@ from rayworld.envs.pixels.opening import not_repeatable, open_game
 from rayworld.explore.cells import Grid, Keys
 from rayworld.explore.grid_search import FrameSample
 from rayworld.explore.messages import Finds, Orders, Report, Start, Tally, reset_seed_of
+from rayworld.explore.mirror import Mirror
 from rayworld.explore.settings import ExploreSettings
 from rayworld.explore.table import VISIT
 from rayworld.explore.tree import STEP
-from rayworld.explore.walk import Rank, Senses, Visit, Walk
+from rayworld.explore.walk import NO_KEYS, Senses, Visit, Walk
 
 if TYPE_CHECKING:
     from rayworld.explore.navigator import Navigator
@@ -28,7 +28,7 @@ class Explorer:
         self._settings, self._game = settings, open_game(settings.env, sticky=settings.sticky)
         self._game.reset(settings.reset_seed)
         self._at_reset = self._game.snapshot() if self._game.can_restore else b""
-        self._known: dict[int, Rank] = {}
+        self._known = Mirror()
         self._grid = Grid(0, 0, 0)
         self._sample = FrameSample() if settings.cells.kind == "dynamic" else None
         self.navigator: Navigator | None = None
@@ -41,7 +41,7 @@ class Explorer:
         self._catch_up(orders)
         settings, rng, tally = self._settings, np.random.default_rng(orders.seed), Counter[str]()
         senses = Senses(self._game, self._keys_of, self._known, settings.walk, settings.return_by == "snapshot")
-        walks, touches = [], Counter[int]()
+        walks, touches = [], [NO_KEYS]
         for start in orders.starts:
             if tally["steps"] >= orders.limit:
                 break
@@ -58,17 +58,15 @@ class Explorer:
             if (walk.peak.score, -walk.start.length - walk.peak.steps) > orders.best and walk.peak.steps:
                 visits.append(walk.peak)
             tally["steps"] += replayed + len(walk.steps)
-            touches.update(touched)
+            touches.append(touched)
             walks.append((walk, visits))
         found = self._sample.search(self._grid, rng) if self._sample and orders.search else None
         return Report(orders.ticket, Tally(**tally), _pack(walks, touches), found)
 
     def _catch_up(self, orders: Orders) -> None:
         if orders.grid != self._grid:
-            self._grid, self._known = orders.grid, {}
-        news = orders.news
-        ranks = zip(news["score"].tolist(), news["safety"].tolist(), (-news["length"]).tolist(), strict=True)
-        self._known.update(zip(news["key"].tolist(), ranks, strict=True))
+            self._grid, self._known = orders.grid, Mirror()
+        self._known.hear(orders.news)
 
     def _keys_of(self, frame: Image) -> Keys:
         if self._sample:
@@ -101,7 +99,7 @@ class Explorer:
         return Walk(senses, start, limit - replayed), replayed, arrived
 
 
-def _pack(walks: list[tuple[Walk, list[Visit]]], touches: Counter[int]) -> Finds:
+def _pack(walks: list[tuple[Walk, list[Visit]]], touches: list[Keys]) -> Finds:
     """Of the batch's deaths only one is reported: a finished game if there is one, with the highest score."""
     deaths = [walk for walk, _ in walks if walk.died]
     death = max(deaths, key=lambda walk: (walk.terminated, walk.score), default=None)
@@ -118,6 +116,7 @@ def _pack(walks: list[tuple[Walk, list[Visit]]], touches: Counter[int]) -> Finds
             origins.append(origin)
             lengths.append(needed)
     visits = [visit for _, visits in walks for visit in visits]
+    touched, counts = np.unique(np.concatenate(touches), return_counts=True)
     return Finds(
         origins=np.array(origins, np.int64),
         step_bounds=starts_of(lengths),
@@ -125,8 +124,8 @@ def _pack(walks: list[tuple[Walk, list[Visit]]], touches: Counter[int]) -> Finds
         visits=np.array(rows, VISIT),
         snapshots=[visit.snapshot for visit in visits],
         claim_bounds=starts_of([len(visit.keys) for visit in visits]),
-        claims=np.fromiter(chain.from_iterable(visit.keys for visit in visits), np.int64),
-        touched=np.fromiter(touches, np.int64),
-        touches=np.fromiter(touches.values(), np.int32),
+        claims=np.concatenate([NO_KEYS, *(visit.keys for visit in visits)]),
+        touched=touched,
+        touches=counts.astype(np.int32),
         ending=ending,
     )

@@ -22,6 +22,7 @@ from rayworld.explore.tree import Nodes, Rows
 FEWEST_WALKS = 32
 """Small batches act on the latest finds. They grow with the explorers, so that the keeper's calls do not."""
 WALKS_AN_EXPLORER = 0.5
+WALKS_FROM_RESET = 8  # They are longer.
 PLAY_OUT_SHARE = 0.015
 NEWS_KEPT = 2_048
 _LEAST_LIMIT = 1_000
@@ -147,7 +148,8 @@ class Keeper:
         free = self._settings.steps - tally.steps - self._reserved
         if free <= 0:
             return None
-        cells = archive.choose(max(FEWEST_WALKS, int(WALKS_AN_EXPLORER * len(self._listeners))), self._rng)
+        fewest = FEWEST_WALKS if self._settings.return_by == "snapshot" else WALKS_FROM_RESET
+        cells = archive.choose(max(fewest, int(WALKS_AN_EXPLORER * len(self._listeners))), self._rng)
         number = next(self._numbers)
         if self._playing_out not in self._tickets and tally.play_out_steps <= PLAY_OUT_SHARE * tally.steps:
             self._playing_out = number

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from rayworld.data.images import Image, shrink
-from rayworld.explore.policy import SAMPLE, SIDE, ReturnPolicy
+from rayworld.explore.policy import PLACE, SAMPLE, SIDE, ReturnPolicy
 from rayworld.explore.routes import Route, advantages, stays
 from rayworld.explore.settings import ExploreSettings
 from rayworld.explore.tree import Rows
@@ -21,6 +21,18 @@ _HEAT = 2.0  # By the time that a return is given up, its logits are divided by 
 class Experience(NamedTuple):
     returns: Rows  # Of SAMPLE.
     demonstrations: Rows
+    places: Rows  # Of PLACE, newly seen.
+    rounds_known: int
+    places_known: int
+
+
+class Lesson(NamedTuple):
+    """What the learner has that the explorer lacks."""
+
+    rounds: int
+    weights: Mapping[str, NDArray[Any]] | None
+    places: Rows
+    places_known: int
 
 
 class Navigator:
@@ -30,13 +42,23 @@ class Navigator:
         self._views: list[NDArray[np.uint8]] = []
         self._returns: list[Rows] = []
         self._demonstrations: list[Rows] = []
+        self._atlas: dict[int, NDArray[np.uint8]] = {}
+        self._new_marks: list[int] = []
+        self._known = (-1, 0)
 
-    def load(self, weights: Mapping[str, NDArray[Any]]) -> None:
-        self._policy.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    def study(self, lesson: Lesson) -> None:
+        if lesson.weights:
+            self._policy.load_state_dict({name: torch.tensor(array) for name, array in lesson.weights.items()})
+        self._atlas.update(zip(lesson.places["mark"].tolist(), lesson.places["view"].copy(), strict=True))
+        self._known = lesson.rounds, lesson.places_known
 
     def take_experience(self) -> Experience:
-        kinds, self._returns, self._demonstrations = (self._returns, self._demonstrations), [], []
-        return Experience(*(np.concatenate([np.zeros(0, SAMPLE), *parts]) for parts in kinds))
+        returns, shown = (
+            np.concatenate([np.zeros(0, SAMPLE), *each]) for each in (self._returns, self._demonstrations)
+        )
+        places = np.array([(mark, self._atlas[mark]) for mark in self._new_marks], PLACE)
+        self._returns, self._demonstrations, self._new_marks = [], [], []
+        return Experience(returns, shown, places, *self._known)
 
     def see(self, frame: Image) -> None:
         """Must be given every frame of a walk."""
@@ -66,6 +88,10 @@ class Navigator:
     def demonstrate(self, walk: Walk, until: int) -> None:
         """In hindsight, a walk that found something has followed its own route perfectly, once its loops are cut."""
         marks = [self._first_mark, *(mark for _, _, mark in walk.steps[:until])]
+        for mark, view in zip(marks, self._views, strict=False):
+            if mark not in self._atlas:
+                self._atlas[mark] = view
+                self._new_marks.append(mark)
         route, steps = Route(marks), []
         for stay in stays(marks)[:-1]:
             for index in stay:
@@ -76,7 +102,8 @@ class Navigator:
 
     def _inputs(self, walk: Walk, done: int, goal: int) -> tuple[Any, ...]:
         last_action, _, here = walk.steps[done - 1] if done else (0, 0, self._first_mark)
-        return (self._views[max(done - 1, 0)], self._views[done]), (here, goal), last_action
+        before, now = self._views[max(done - 1, 0)], self._views[done]
+        return (before, now, self._atlas.get(goal, now)), (here, goal), last_action
 
     def _valued(self, steps: list[tuple[Any, ...]], mixing: float) -> Rows:
         """The steps come with their rewards and values in place of their advantages and targets."""

@@ -11,7 +11,7 @@ from rayworld.explore.tree import Rows
 SIDE = 32
 SAMPLE = np.dtype(
     [
-        ("views", np.uint8, (2, SIDE, SIDE)),  # The frame before, and this one.
+        ("views", np.uint8, (3, SIDE, SIDE)),  # The frame before, this one, and the goal's.
         ("marks", np.int64, (2,)),  # Where it is, and its goal.
         ("last_action", np.int64),
         ("action", np.int64),
@@ -20,10 +20,12 @@ SAMPLE = np.dtype(
         ("target", np.float32),  # For the value.
     ]
 )
+PLACE = np.dtype([("mark", np.int64), ("view", np.uint8, (SIDE, SIDE))])
+"""What a mark looks like. A goal that can be seen is reached without having been practised."""
 Batch = dict[str, Tensor]
 _MARK_CODES, _CODE_WIDTH = 8_192, 64
 _LEAST_DEVIATION, _LARGEST_INPUT, _FORGETTING = 8.0, 5.0, 0.02
-_CLIP = 0.2
+_CLIP, _LEAST_SURPLUS = 0.2, 1.0
 
 
 def as_batch(samples: Rows, device: str = "cpu") -> Batch:
@@ -42,13 +44,14 @@ class ReturnPolicy(nn.Module):
         self.register_buffer("mean", torch.zeros(SIDE, SIDE))
         self.register_buffer("variance", torch.zeros(SIDE, SIDE))
         self.register_buffer("rounds", torch.zeros(()))
-        self.sight = nn.Sequential(nn.Linear(2 * SIDE * SIDE, width), nn.LayerNorm(width))
+        self.sight = nn.Sequential(nn.Linear(3 * SIDE * SIDE, width), nn.LayerNorm(width))
         self.codes, self.last_action = nn.Embedding(_MARK_CODES, _CODE_WIDTH), nn.Embedding(actions, _CODE_WIDTH)
         self.purpose = nn.Linear(3 * _CODE_WIDTH, width)
         self.body = nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU())
-        self.head = nn.Linear(width, actions + 1)
-        nn.init.zeros_(self.head.weight)
-        nn.init.zeros_(self.head.bias)
+        self.logits = nn.Linear(width, actions)
+        # Imitation keeps changing the features. Normalised, they cannot carry the values away with them.
+        self.value = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
+        nn.init.zeros_(self.logits.weight)
 
     def adapt(self, views: Tensor) -> None:
         self.rounds += 1
@@ -58,11 +61,12 @@ class ReturnPolicy(nn.Module):
 
     def forward(self, views: Tensor, marks: Tensor, last_action: Tensor) -> tuple[Tensor, Tensor]:
         """The actions' logits `[B, actions]`, and the values `[B]`."""
-        pixels = (views - self.mean) / (self.variance.sqrt() + _LEAST_DEVIATION)
+        before, now, goal = views.float().unbind(1)
+        pixels = torch.stack([now - before, now - self.mean, goal - now], 1) / (self.variance.sqrt() + _LEAST_DEVIATION)
         purpose = torch.cat([self.codes(marks % _MARK_CODES).flatten(1), self.last_action(last_action)], 1)
         hidden = self.sight(pixels.clamp(-_LARGEST_INPUT, _LARGEST_INPUT).flatten(1)) + self.purpose(purpose)
-        outputs = self.head(self.body(hidden))
-        return outputs[:, :-1], outputs[:, -1]
+        features = self.body(hidden)
+        return self.logits(features), self.value(features)[:, 0]
 
 
 class PPOLoss(NamedTuple):
@@ -79,13 +83,10 @@ def ppo_loss(logits: Tensor, values: Tensor, batch: Batch) -> PPOLoss:
     return PPOLoss(-gain.mean(), 0.5 * (values - batch["target"]).square().mean(), choice.entropy().mean())
 
 
-class ImitationLoss(NamedTuple):
-    policy: Tensor
-    value: Tensor
+def imitation_loss(logits: Tensor, values: Tensor, batch: Batch) -> Tensor:
+    """Self-imitation (Oh et al., 2018): repeat a past step, the more so if it led to more than is now expected.
 
-
-def imitation_loss(logits: Tensor, values: Tensor, batch: Batch) -> ImitationLoss:
-    """Self-imitation (Oh et al., 2018): repeat a past step as far as it led to more than is now expected."""
-    surplus = (batch["target"] - values).clamp(min=0)
-    surprise = nn.functional.cross_entropy(logits, batch["action"], reduction="none")
-    return ImitationLoss((surprise * surplus.detach()).mean(), 0.5 * surplus.square().mean())
+    Their value term is left out, and the weight has a floor: otherwise the values rise until nothing is imitated.
+    """
+    surplus = (batch["target"] - values.detach()).clamp(min=_LEAST_SURPLUS)
+    return (surplus * nn.functional.cross_entropy(logits, batch["action"], reduction="none")).mean()

@@ -42,7 +42,7 @@ class Snapshots:
             self._finish()
         if not self._writing and (began := time.monotonic()) > self._due:
             self._writing = self._writer.submit(write_tensors, self._file, self._content())
-            self._due = began + max(SNAPSHOT_SECONDS, 100 * (time.monotonic() - began))
+            self._due = began + max(SNAPSHOT_SECONDS, 20 * (time.monotonic() - began))
 
     def save(self) -> None:
         self._finish()

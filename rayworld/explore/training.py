@@ -1,5 +1,6 @@
 """The learner's side of returning by policy: PPO on the explorers' returns, and imitation of their finds."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,19 @@ import torch
 from numpy.typing import NDArray
 
 from rayworld.base.errors import RayworldError
-from rayworld.data.tensors import TensorFile
+from rayworld.base.settings import flatten, group
+from rayworld.data.tensors import TensorFile, columns_of
 from rayworld.explore.jobs import POLICY, PolicyJob
-from rayworld.explore.navigator import Experience
-from rayworld.explore.policy import SAMPLE, ReturnPolicy, as_batch, imitation_loss, ppo_loss
+from rayworld.explore.navigator import Experience, Lesson
+from rayworld.explore.policy import PLACE, SAMPLE, ReturnPolicy, as_batch, imitation_loss, ppo_loss
 from rayworld.explore.snapshots import Snapshots, furthest_archive, read_snapshot
 from rayworld.explore.tree import Rows
 
 EPOCHS, MINIBATCH = 3, 128
 DEMONSTRATIONS_KEPT = 30_000
-VALUE_WEIGHT, ENTROPY_WEIGHT, IMITATED_VALUE_WEIGHT = 0.1, 0.01, 0.01
+SHOWN_AN_UPDATE, MOST_REHEARSALS = 8, 100
+"""New demonstrations earn updates of their own, so that their cells can be reached when they are first chosen."""
+VALUE_WEIGHT, ENTROPY_WEIGHT = 0.1, 0.01
 
 
 class PolicyTraining:
@@ -28,15 +32,19 @@ class PolicyTraining:
         self._device = "cuda" if job.gpu and torch.cuda.is_available() else "cpu"
         self._policy = ReturnPolicy(job.actions, settings.policy.width).to(self._device)
         continued = furthest_archive(job.exploration)
+        self._atlas: dict[int, NDArray[np.uint8]] = {}
         if stored := read_snapshot(folder / POLICY) or (continued and read_snapshot(continued[0] / POLICY)):
-            self._policy.load_state_dict({name: torch.tensor(array) for name, array in stored.arrays.items()})
+            weights = group(stored.arrays, "weights")
+            self._policy.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+            self._atlas.update(zip(stored.arrays["places.mark"].tolist(), stored.arrays["places.view"], strict=True))
         self._optimiser = torch.optim.Adam(self._policy.parameters(), settings.policy.learning_rate, fused=True)
         self._returns: list[Rows] = []
+        self._rehearsed = 0
         self._demonstrations, self._shown = np.zeros(DEMONSTRATIONS_KEPT, SAMPLE), 0
-        self._snapshots = Snapshots(folder / POLICY, lambda: TensorFile(self._weights(), {"settings": settings.flat()}))
+        self._snapshots = Snapshots(folder / POLICY, lambda: TensorFile(self._arrays(), {"settings": settings.flat()}))
 
-    def learn(self, experience: Experience, rounds_known: int) -> tuple[int, dict[str, NDArray[Any]] | None]:
-        """The rounds of training so far, and the weights unless the explorer already has them."""
+    def learn(self, experience: Experience) -> Lesson:
+        self._atlas.update(zip(experience.places["mark"].tolist(), experience.places["view"].copy(), strict=True))
         shown = experience.demonstrations[-DEMONSTRATIONS_KEPT:]
         self._demonstrations[(self._shown + np.arange(len(shown))) % DEMONSTRATIONS_KEPT] = shown
         self._shown += len(shown)
@@ -46,7 +54,8 @@ class PolicyTraining:
             self._returns.clear()
             self._snapshots.save_if_due()
         rounds = int(self._policy.rounds)
-        return rounds, None if rounds == rounds_known else self._weights()
+        weights = None if rounds == experience.rounds_known else self._weights()
+        return Lesson(rounds, weights, self._places(experience.places_known), len(self._atlas))
 
     def finish(self) -> dict[str, Any]:
         self._snapshots.save()
@@ -55,16 +64,28 @@ class PolicyTraining:
     def _weights(self) -> dict[str, NDArray[Any]]:
         return {name: tensor.cpu().numpy().copy() for name, tensor in self._policy.state_dict().items()}
 
+    def _places(self, known: int) -> Rows:
+        return np.array(list(islice(reversed(self._atlas.items()), len(self._atlas) - known)), PLACE)
+
+    def _arrays(self) -> dict[str, NDArray[Any]]:
+        return flatten({"weights": self._weights()}) | columns_of("places", self._places(0))
+
     def _train(self, returns: Rows) -> None:
         returns["advantage"] = (returns["advantage"] - returns["advantage"].mean()) / (
             returns["advantage"].std() + 1e-3
         )
         self._policy.adapt(torch.from_numpy(returns["views"].copy()).to(self._device))
-        shown = self._demonstrations[: self._shown]
+        shown = self._demonstrations[: self._shown if self._settings.imitation else 0]
         for _ in range(EPOCHS):
             for chosen in np.array_split(self._rng.permutation(len(returns)), max(len(returns) // MINIBATCH, 1)):
-                imitated = self._rng.choice(shown, MINIBATCH if len(shown) and self._settings.imitation else 0)
+                imitated = self._rng.choice(shown, MINIBATCH if len(shown) else 0)
                 self._update(np.concatenate([returns[chosen], imitated]), len(chosen))
+        rehearsals, self._rehearsed = (
+            min((self._shown - self._rehearsed) // SHOWN_AN_UPDATE, MOST_REHEARSALS),
+            self._shown,
+        )
+        for _ in range(rehearsals if len(shown) else 0):
+            self._update(self._rng.choice(shown, MINIBATCH), 0)
 
     def _update(self, samples: Rows, returns: int) -> None:
         """The first `returns` samples are for PPO, and any others for imitation."""
@@ -74,11 +95,12 @@ class PolicyTraining:
         def part(rows: slice) -> tuple[Any, ...]:
             return logits[rows], values[rows], {name: column[rows] for name, column in batch.items()}
 
-        ppo = ppo_loss(*part(slice(returns)))
-        loss = ppo.policy + VALUE_WEIGHT * ppo.value - ENTROPY_WEIGHT * ppo.entropy
+        loss = values.new_zeros(())
+        if returns:
+            ppo = ppo_loss(*part(slice(returns)))
+            loss = ppo.policy + VALUE_WEIGHT * ppo.value - ENTROPY_WEIGHT * ppo.entropy
         if len(samples) > returns:
-            imitation = imitation_loss(*part(slice(returns, None)))
-            loss = loss + self._settings.imitation * (imitation.policy + IMITATED_VALUE_WEIGHT * imitation.value)
+            loss = loss + self._settings.imitation * imitation_loss(*part(slice(returns, None)))
         self._optimiser.zero_grad()
         loss.backward()
         if not torch.nn.utils.clip_grad_norm_(self._policy.parameters(), 1.0).isfinite():

@@ -49,8 +49,8 @@ class Learner(Actor):
     def start(self, job: TrainJob | PolicyJob) -> None:
         self._training: Any = job.start()
 
-    def learn(self, experience: Any, version_known: int) -> tuple[int, Any]:
-        return self._training.learn(experience, version_known)
+    def learn(self, experience: Any) -> Any:
+        return self._training.learn(experience)
 
     def finish(self) -> dict[str, Any]:
         return self._training.finish()

@@ -22,7 +22,8 @@ from rayworld.data.storage import Location
 from rayworld.runtime import joins_cluster
 
 HEAD = "node:__internal_head__"
-_OBJECT_STORE_BYTES = 100 << 20  # Episodes and weights travel through files, so only small messages pass through it.
+# Datasets and checkpoints travel through files, so only messages pass through the object store.
+_OBJECT_STORE_BYTES, _OBJECT_STORE_BYTES_A_CORE = 100 << 20, 16 << 20
 _TRIAL_BYTES = 300 << 20
 _MOST_LEARNERS_A_GPU = 8
 _LOCAL_FILE_SYSTEMS = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "overlay", "tmpfs", "apfs"}
@@ -35,13 +36,15 @@ def connect(cpus: int, say: Callable[[str], None] = print) -> Iterator[None]:
         if joins_cluster():
             _join(say)
         else:
-            # Ray has no setting to leave out its API server, which asks cloud metadata addresses where it is running.
-            with mock.patch.object(node.Node, "start_api_server"):
+            cores = max(min(cpus or sys.maxsize, len(_usable_cores()), int(utils.get_num_cpus())), 1)
+            # Ray has no setting to leave out its API server, which asks cloud metadata addresses where it is running,
+            # nor its log monitor, which here would poll for nobody.
+            with mock.patch.multiple(node.Node, start_api_server=mock.DEFAULT, start_log_monitor=mock.DEFAULT):
                 ray.init(
                     address="local",
-                    num_cpus=max(min(cpus or sys.maxsize, len(_usable_cores()), int(utils.get_num_cpus())), 1),
+                    num_cpus=cores,
                     include_dashboard=False,
-                    object_store_memory=_OBJECT_STORE_BYTES,
+                    object_store_memory=_OBJECT_STORE_BYTES + cores * _OBJECT_STORE_BYTES_A_CORE,
                     logging_level=logging.ERROR,
                     log_to_driver=False,
                 )

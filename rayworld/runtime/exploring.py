@@ -53,16 +53,11 @@ class Explorer(Actor):
         walker = explorer.Explorer(job.settings)
         asked = deque(archive.exchange.remote(name, None) for _ in range(2))
         lesson: ray.ObjectRef | None = None
-        rounds = -1
         while asked:
             began = time.monotonic()
-            if learner and walker.navigator:
-                if lesson is None:
-                    lesson = learner.learn.remote(walker.navigator.take_experience(), rounds)
-                rounds, weights = answer(lesson)
-                if weights:
-                    walker.navigator.load(weights)
-                lesson = learner.learn.remote(walker.navigator.take_experience(), rounds)
+            if learner and (navigator := walker.navigator):
+                navigator.study(answer(lesson or learner.learn.remote(navigator.take_experience())))
+                lesson = learner.learn.remote(navigator.take_experience())
             if orders := answer(asked.popleft()):
                 waited, report = time.monotonic() - began, walker.follow(orders)
                 report = report._replace(tally=report.tally._replace(waited_seconds=waited))

@@ -33,7 +33,7 @@ def test_losses_match_values_worked_out_by_hand():
     }
     ppo, imitation = ppo_loss(logits, values, batch), imitation_loss(logits, values, batch)
     assert [term.item() for term in ppo] == pytest.approx([-(1.2 - 2) / 2, 1.25, math.log(2)])
-    assert [term.item() for term in imitation] == pytest.approx([math.log(2), 1])
+    assert imitation.item() == pytest.approx((2 + 1) / 2 * math.log(2))
     assert torch.autograd.grad(ppo.policy, logits)[0][0].tolist() == [0, 0]  # Clipped.
 
 
