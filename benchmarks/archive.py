@@ -23,7 +23,9 @@ NAMES = [str(index) for index in range(EXPLORERS)]
 
 
 def job_in(folder):
-    return ExploreJob(settings=read_recipes([{"steps": 10**12}])[0].resolved, folder=Location.parse(folder))
+    return ExploreJob(
+        settings=read_recipes([{"steps": 10**12}])[0].resolved, folder=Location.parse(folder), explorers=EXPLORERS
+    )
 
 
 def record(job):

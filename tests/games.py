@@ -16,7 +16,8 @@ class Corridor(gymnasium.Env):
 
     def __init__(self, slips_from=None, channels_first=False):
         self._slips_from, self._channels_first, self._unseeded = slips_from, channels_first, np.random.default_rng(1)
-        self.observation_space = gymnasium.spaces.Box(0, 1, (2, 10, 8) if channels_first else (10, 8), np.float32)
+        shape = (2, 10, 8) if channels_first else (10, 8)
+        self.observation_space = gymnasium.spaces.Box(0, 1, shape, np.uint8 if channels_first else np.float32)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -36,9 +37,48 @@ class Corridor(gymnasium.Env):
         frame = np.zeros(80, np.float32)
         frame[self._place] = 1
         frame = frame.reshape(10, 8)
-        return np.stack([frame, frame]) if self._channels_first else frame
+        return np.stack([frame, frame]).astype(np.uint8) if self._channels_first else frame
 
 
+class Trail(Corridor):
+    """Every step costs, and the picture is rendered and remembers the last."""
+
+    metadata: ClassVar = {"render_modes": ["rgb_array"]}
+
+    def __init__(self, render_mode=None):
+        super().__init__()
+        self.render_mode, self.observation_space = render_mode, gymnasium.spaces.Discrete(1)
+
+    def reset(self, *, seed=None, options=None):
+        self._last = np.zeros((10, 8))
+        return 0, super().reset(seed=seed)[1]
+
+    def step(self, action):
+        return 0, -1.0, *super().step(action)[2:]
+
+    def render(self):
+        last, self._last = self._last, self._frame()
+        return np.stack([self._last, last, last], 2).astype(np.uint8) * 255
+
+
+class Unseeded(Corridor):
+    """Each copy has a start of its own."""
+
+    copies: ClassVar = itertools.count()
+
+    def __init__(self):
+        super().__init__()
+        self._start = next(self.copies) % 30
+
+    def reset(self, *, seed=None, options=None):
+        answer, self._place = super().reset(seed=seed), self._start
+        return answer
+
+
+gymnasium.register("Trail-v0", Trail)
+gymnasium.register("Unseeded-v0", Unseeded)
+gymnasium.register("Undefined-v0", lambda: gymnasium.wrappers.TransformReward(Corridor(), lambda _: np.nan))
+gymnasium.register("ShortPong-v0", "ale_py.env:AtariEnv", max_episode_steps=2, kwargs={"game": "pong"})
 gymnasium.register("Corridor-v0", Corridor)
 gymnasium.register("ChannelsFirst-v0", Corridor, kwargs={"channels_first": True})
 gymnasium.register("Slippery-v0", Corridor, kwargs={"slips_from": 0})

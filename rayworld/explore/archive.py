@@ -106,9 +106,10 @@ class Archive:
         self._lottery.set(slots, weigh(self.cells.take(slots), self._select, self._records))
 
     def change_grid(self, grid: Grid, rng: np.random.Generator) -> None:
-        """The likeliest cells stay until they have been chosen once more."""
+        """The cells at the best score, and the likeliest others, stay until they have been chosen once more."""
         cells = self.cells[self.cells["status"] != SPENT]
-        likeliest = np.argsort(-weigh(cells[1:], self._select, self._records))[:FORMER_KEPT]
+        weights, is_behind = weigh(cells[1:], self._select, self._records), cells["score"][1:] < self._records[-1]
+        likeliest = np.lexsort((-weights, is_behind))[:FORMER_KEPT]
         cells = cells[np.concatenate([[0], likeliest + 1])]
         # New keys, in case their grid should come back.
         cells["status"][1:], cells["key"][1:] = FORMER, rng.integers(1, 2**63, len(cells) - 1)

@@ -40,7 +40,7 @@ class Explorer:
     def follow(self, orders: Orders) -> Report:
         self._catch_up(orders)
         settings, rng, tally = self._settings, np.random.default_rng(orders.seed), Counter[str]()
-        senses = Senses(self._game, self._keys_of, self._known, settings.walk, settings.return_by == "snapshot")
+        senses = Senses(self._game, self._keys_of, self._known, settings.walk, settings.return_by)
         walks, touches = [], [NO_KEYS]
         for start in orders.starts:
             if tally["steps"] >= orders.limit:

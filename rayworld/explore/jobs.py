@@ -19,6 +19,7 @@ class ExploreJob:
     settings: ExploreSettings  # With no `auto` or -1 left in them.
     folder: Location
     relatives: tuple[Location, ...] = ()  # Folders of runs that differ only in their budget or their export.
+    explorers: int = 1  # That will share the budget.
 
     def start(self) -> "Keeper":
         from rayworld.explore.keeper import Keeper

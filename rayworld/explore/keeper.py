@@ -70,6 +70,8 @@ class Keeper:
         self._playing_out: int | None = None  # The ticket that is doing so.
         self._searching: int | None = None
         self._listeners: dict[str, _Listener] = {}
+        self._dismissed: set[str] = set()
+        self._explorers = job.explorers
         self._news, self._told = np.zeros(NEWS_KEPT, np.int64), 0
         self._recent: deque[Tally] = deque(maxlen=_RECENT_BATCHES)
         self._clock: float | None = None
@@ -81,10 +83,11 @@ class Keeper:
         self._seconds, self._clock = self._seconds + now - (self._clock or now), now
         refused = self._merge(report) if report and report.ticket in self._tickets else _NO_SLOTS
         self._snapshots.save_if_due()
-        return self._order(explorer, refused)
+        return None if explorer in self._dismissed else self._order(explorer, refused)
 
     def dismiss(self, explorer: str) -> None:
-        """Take back the orders of one that has died."""
+        """Take back the orders of one that has died. A last call of its own may still be on the way."""
+        self._dismissed.add(explorer)
         self._listeners.pop(explorer, None)
         for number in [number for number, ticket in self._tickets.items() if ticket.explorer == explorer]:
             self._close(number)
@@ -102,7 +105,7 @@ class Keeper:
             "steps": tally.steps,
             "return_steps": tally.return_steps,
             "return_rate": tally.arrivals / max(tally.walks, 1),
-            "cells": len(archive),
+            "cells": int(max(cells for _, cells, _ in self._history)),
             "grid": archive.grid._asdict(),
             "best_score": archive.best.score,
             "best_score_steps": int(next(steps for steps, _, score in self._history if score == archive.best.score)),
@@ -148,8 +151,12 @@ class Keeper:
         free = self._settings.steps - tally.steps - self._reserved
         if free <= 0:
             return None
-        fewest = FEWEST_WALKS if self._settings.return_by == "snapshot" else WALKS_FROM_RESET
-        cells = archive.choose(max(fewest, int(WALKS_AN_EXPLORER * len(self._listeners))), self._rng)
+        # Each explorer holds two orders, and what they set aside must leave the others enough.
+        share = max(free // (2 * max(self._explorers, len(self._listeners))), _LEAST_LIMIT)
+        restores = self._settings.return_by == "snapshot"
+        walks = max(FEWEST_WALKS if restores else WALKS_FROM_RESET, int(WALKS_AN_EXPLORER * len(self._listeners)))
+        cells = archive.choose(min(walks, share * (tally.walks + 1) // (tally.steps + 1) + 1), self._rng)
+        first_return = 0 if restores else 2 * int(cells["length"][0])
         number = next(self._numbers)
         if self._playing_out not in self._tickets and tally.play_out_steps <= PLAY_OUT_SHARE * tally.steps:
             self._playing_out = number
@@ -159,7 +166,7 @@ class Keeper:
         orders = Orders(
             ticket=number,
             starts=list(map(self._start, cells[["key", "status", "score", "length", "node"]].tolist())),
-            limit=min(free, max(free // (2 * len(self._listeners)), _LEAST_LIMIT)),
+            limit=min(free, share + first_return),
             seed=int(self._rng.integers(2**31)),
             grid=archive.grid,
             news=self._news_for(listener, refused),

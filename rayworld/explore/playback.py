@@ -30,7 +30,7 @@ class Playback:
             yield None
         for action, reward in self._rows[path[depth + 1 :]][["action", "reward"]].tolist():
             step, depth, self.steps = self.game.step(action), depth + 1, self.steps + 1
-            if step.reward != reward:
+            if step.reward != reward or ((step.terminated or step.truncated) and depth < len(path) - 1):
                 raise not_repeatable(self._env)
             if self.game.can_restore and depth % _SNAPSHOT_EVERY == 0:
                 self._snapshots[path[depth]] = self.game.snapshot()

@@ -12,6 +12,7 @@ from rayworld.explore.export import export_dataset
 from rayworld.explore.jobs import ARCHIVE, BEST_GIF, CURVE, DATASET, SHEET, ExploreJob
 from rayworld.explore.playback import Playback
 from rayworld.explore.table import SPENT
+from rayworld.explore.tree import Rows
 from rayworld.report.pictures import animation, contact_sheet, exploration_curve
 
 GIF_FRAMES = 1_500
@@ -31,16 +32,20 @@ def make_products(job: ExploreJob) -> dict[str, Any]:
     return {"export": held, "replayed_steps": playback.steps}
 
 
+def _visits(archive: Archive) -> Rows:
+    return np.unique(archive.cells[archive.cells["status"] != SPENT][["score", "length", "node"]])
+
+
 def _best_frames(archive: Archive, playback: Playback) -> list[Image]:
-    """A long trajectory is sped up."""
-    length = archive.best.length
-    stride, steps = math.ceil((length + 1) / GIF_FRAMES), playback.play(archive.tree.path(archive.best.node), 0)
+    """A long trajectory is sped up. Where nothing has beaten the start, the longest to any cell stands in."""
+    length, node = archive.best[1:] if archive.best.length else max(_visits(archive)[["length", "node"]].tolist())
+    stride, steps = math.ceil((length + 1) / GIF_FRAMES), playback.play(archive.tree.path(node), 0)
     return [playback.game.picture() for index, _ in enumerate(steps) if (length - index) % stride == 0]
 
 
 def _some_cells(archive: Archive, playback: Playback) -> list[tuple[Image, str]]:
     """Evenly spread over the cells in the order of their scores, and then of their distances."""
-    visits = np.unique(archive.cells[archive.cells["status"] != SPENT][["score", "length", "node"]])
+    visits = _visits(archive)
     shown = []
     for score, length, node in visits[
         np.linspace(0, len(visits) - 1, min(SHEET_CELLS, len(visits)), dtype=int)

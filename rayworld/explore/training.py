@@ -42,6 +42,8 @@ class PolicyTraining:
         self._rehearsed = 0
         self._demonstrations, self._shown = np.zeros(DEMONSTRATIONS_KEPT, SAMPLE), 0
         self._snapshots = Snapshots(folder / POLICY, lambda: TensorFile(self._arrays(), {"settings": settings.flat()}))
+        if stored:  # Once this run has an archive of its own, a relative's policy is no longer looked for.
+            self._snapshots.save()
 
     def learn(self, experience: Experience) -> Lesson:
         self._atlas.update(zip(experience.places["mark"].tolist(), experience.places["view"].copy(), strict=True))

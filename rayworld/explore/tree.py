@@ -65,7 +65,12 @@ def _extend(rows: Rows, size: int, parents: Nodes, bounds: NDArray[np.int64], st
         parent = parents[path]
         for index in range(bounds[path], bounds[path + 1]):
             step, node = steps[index], rows[parent].child
-            while node and rows[node].action != step.action:
+            # Where a game is not deterministic, one action can lead to several places.
+            while node and (rows[node].action, rows[node].reward, rows[node].mark) != (
+                step.action,
+                step.reward,
+                step.mark,
+            ):
                 node = rows[node].sibling
             if not node:
                 node, size = size, size + 1

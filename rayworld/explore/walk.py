@@ -33,7 +33,7 @@ class Senses(NamedTuple):
     keys_of: Callable[[Image], Keys]
     known: Mirror
     settings: WalkSettings
-    takes_snapshots: bool
+    return_by: str
 
 
 def mark_of(keys: Keys, score: float) -> int:
@@ -69,7 +69,7 @@ class Walk:
         return reward
 
     def _look(self, *, has_gained: bool) -> int:
-        game, keys_of, known, _, takes_snapshots = self._senses
+        game, keys_of, known, _, return_by = self._senses
         if has_gained:
             known.begin_spell()
         self._frame = game.frame()
@@ -79,8 +79,8 @@ class Walk:
         if is_news:
             self._news_at = now
         if len(bettered):
-            self._visits.append(Visit(now, self.score, bettered, game.snapshot() if takes_snapshots else b""))
-        return mark_of(keys, self.score)
+            self._visits.append(Visit(now, self.score, bettered, game.snapshot() if return_by == "snapshot" else b""))
+        return mark_of(keys, self.score) if return_by == "policy" else 0
 
     def _random_actions(self, rng: np.random.Generator) -> Iterator[int]:
         """Mixed holds are as often from 1 to 3 steps as from 10 to 30: enough to aim a jump, and to climb a ladder.

@@ -74,6 +74,7 @@ class Pipeline(ABC):
     paths: ClassVar[tuple[str, ...]] = ()  # Settings that name files.
     shorthands: ClassVar[Mapping[tuple[str, str], Sequence[str]]] = {}  # A setting's word that stands for several.
     implied: ClassVar[Mapping[str, Mapping[str, Values]]] = {}  # Defaults that each value of a setting brings.
+    governed: ClassVar[Mapping[str, Collection[str]]] = {}  # Settings that vary too, in a study that varies this one.
 
     @abstractmethod
     def recipes(self, choices: Iterable[Values], placement: Placement) -> Sequence[Recipe]:

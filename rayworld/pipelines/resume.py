@@ -35,8 +35,7 @@ def open_results(pipeline: Pipeline, out: Location) -> Results:
 def enrol(request: Request, results: Results) -> list[Record]:
     """The record of each requested run, which is added to the results if it is new."""
     pipeline, axes = request.pipeline, {*results.axes, *request.axes}
-    if "preset" in axes:
-        axes.update(*pipeline.implied["preset"].values())
+    axes.update(*(names for name, names in pipeline.governed.items() if name in axes))
     results.axes = sorted(axes)
     known = {digest(record["settings"]): record for record in (*results.runs, *results.superseded)}
     examples = {tuple(map(run["settings"].get, pipeline.implied)): run["settings"] for run in results.runs}

@@ -30,7 +30,7 @@ def animation(frames: Sequence[Image]) -> bytes:
 def contact_sheet(captioned: Sequence[tuple[Image, str]]) -> bytes:
     columns, (height, width, _) = min(len(captioned), _SHEET_COLUMNS), captioned[0][0].shape
     rows = math.ceil(len(captioned) / columns)
-    figure = Figure((columns * _CELL_INCHES, rows * (_CELL_INCHES * height / width + 0.15)))
+    figure = Figure((columns * _CELL_INCHES, rows * (_CELL_INCHES * min(max(height / width, 0.5), 2) + 0.15)))
     figure.subplots_adjust(0.005, 0.005, 0.995, 1 - 0.25 / figure.get_figheight(), 0.05, 0.15)
     for index, (image, caption) in enumerate(captioned):
         axes = figure.add_subplot(rows, columns, index + 1)

@@ -13,9 +13,8 @@ if not joins_cluster():
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     # These feed only the dashboard, which a private Ray leaves out.
     os.environ |= {"RAY_enable_metrics_collection": "0", "RAY_task_events_report_interval_ms": "0"}
-    os.environ["RAY_local_gc_min_interval_s"] = (
-        "600"  # Or an actor that waits for a core has all others collect garbage.
-    )
+    # Or an actor that waits for a core has all the others collect garbage.
+    os.environ |= {"RAY_local_gc_min_interval_s": "600"}
     if len(os.environ.get("TMPDIR", "")) > 35:  # Ray's socket paths would pass the system's limit.
         os.environ.setdefault("RAY_TMPDIR", "/tmp")
 

@@ -1,3 +1,4 @@
+import dataclasses
 import shutil
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from rayworld import InputError
 from rayworld.base.errors import DamagedFileError
+from rayworld.data.tensors import columns_of
 from rayworld.envs.pixels.opening import open_game
 from rayworld.explore import regrid, snapshots
 from rayworld.explore.cells import Grid
@@ -124,8 +126,9 @@ def test_a_long_context_exports_whole_trajectories_and_a_cut_one_is_not_terminal
 def test_a_seed_decides_a_lone_explorers_archive_however_often_it_is_saved(tmp_path, monkeypatch):
     def archive(name, seed):
         keeper = explore_here(job_for(tmp_path / name, env=CORRIDOR, steps=3_000, seed=seed, reset_seed=0))
-        keeper.finish()
-        return keeper.archive.export().arrays
+        cells, tree = keeper.archive.cells, keeper.archive.tree
+        actions = np.concatenate([tree.rows["action"][tree.path(node)] for node in cells["node"]])
+        return columns_of("cells", cells) | {"cells.node": actions}
 
     seldom = archive("a", 1)
     monkeypatch.setattr(snapshots.Snapshots, "save_if_due", snapshots.Snapshots.save)
@@ -158,8 +161,38 @@ def test_a_dead_explorers_budget_goes_to_another_and_its_late_report_is_ignored(
     lost = keeper.exchange("dead", None)
     assert (lost.limit, keeper.exchange("other", None)) == (5, None)
     keeper.dismiss("dead")
-    assert keeper.exchange("other", explorer.follow(lost)).limit == 5
+    assert keeper.exchange("dead", explorer.follow(lost)) is None
+    assert keeper.exchange("other", None).limit == 5
     assert keeper.status()[:2] == (0, 0)
+
+
+def test_the_first_of_many_explorers_leave_budget_for_the_rest(tmp_path):
+    keeper = dataclasses.replace(job_for(tmp_path, env=CORRIDOR), explorers=256).start()
+    limits = [keeper.exchange(str(index // 2), None).limit for index in range(512)]
+    assert min(limits) > 1_000
+    assert sum(limits) < 2_000_000
+
+
+def test_cells_are_reported_even_if_the_grid_has_just_changed(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        regrid.Regridding, "review", lambda _, __, grid, steps, **___: grid._replace(depth=16 + steps // 900)
+    )
+    keeper = explore_here(job_for(tmp_path, env=CORRIDOR, steps=900))
+    assert keeper.finish()["cells"] > keeper.status().cells == 0
+
+
+def test_a_game_with_step_costs_and_state_in_its_rendering_is_explored(tmp_path):
+    found = explore_and_export(tmp_path, env="tests.games:Trail-v0", steps=2_000)
+    assert (found["best_score"], found["best_actions"]) == (0, [])
+    with PIL.Image.open(tmp_path / "best.gif") as gif:
+        assert gif.n_frames > 10
+    assert_all_replays(tmp_path, found, bare_game("tests.games:Trail-v0"))
+
+
+def test_an_atari_id_keeps_the_time_limit_that_it_was_registered_with():
+    game = open_game("tests.games:ShortPong-v0")
+    game.reset(0)
+    assert [game.step(0).truncated for _ in range(2)] == [False, True]
 
 
 def test_places_carry_over_to_a_new_grid(tmp_path, monkeypatch):

@@ -4,7 +4,11 @@ import pytest
 
 from rayworld import launch
 from rayworld.data.storage import Location
+from rayworld.data.study import Results
 from rayworld.data.tensors import read_tensors
+from rayworld.pipelines.explore.pipeline import Explore
+from rayworld.pipelines.request import read_request
+from rayworld.pipelines.resume import enrol
 from tests.commands import runs_of
 from tests.exploring import CORRIDOR, DOOR_KEY, MONTEZUMA, assert_all_replays, bare_game
 
@@ -33,6 +37,13 @@ def test_a_study_explores_exports_and_extends(commands, tmp_path, capsys, monkey
     assert "0 of 1 runs to do" in said.out
     assert "cells.depth is 16 there and 8 here" in said.err
     assert "holds a study of the command 'explore'" in said.err
+
+
+def test_a_study_that_compares_sticky_actions_extends(tmp_path):
+    results = Results("explore", "")
+    for flags in ({}, {"sticky": ["0", "0.25"]}, {"sticky": ["0", "0.25"], "seed": ["0", "1"]}):
+        enrol(read_request(Explore(), {"out": [str(tmp_path)], **flags}), results)
+    assert sorted(run["settings"]["return_by"] for run in results.runs) == ["auto", "auto", "policy", "policy"]
 
 
 def snapshot_of(out):

@@ -1,11 +1,13 @@
 """What exploration needs of a game, and how an ordinary Gymnasium environment provides it."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
+from rayworld.base.errors import InputError
 from rayworld.data.images import Image
 
 
@@ -17,7 +19,7 @@ class Step(NamedTuple):
 
 
 class Game(ABC):
-    """A frame is made only when it is asked for, since most of a replay needs none."""
+    """Where it can be, a frame is made only when it is asked for, since most of a replay needs none."""
 
     actions: int
     can_restore = False
@@ -35,6 +37,8 @@ class Game(ABC):
     def picture(self) -> Image:
         """What a person sees: red, green and blue."""
         frame = self.frame()
+        if frame.shape[2] == 4 and frame[..., 3].min() == 255:  # Opaque, and not a fourth kind of thing.
+            frame = frame[..., :3]
         channels = frame.shape[2]
         if channels in (1, 3):
             return np.repeat(frame, 3 // channels, axis=2)
@@ -50,29 +54,42 @@ class Game(ABC):
 
 
 class GymnasiumGame(Game):
-    """Frames are its observations, or else what it renders."""
+    """Frames are its observations, or else what it renders.
 
-    def __init__(self, env: gymnasium.Env[Any, Any], actions: gymnasium.spaces.Discrete) -> None:
+    Some games keep state in `render`, so it is called at every step unless it is known to be `pure`.
+    """
+
+    def __init__(self, env: gymnasium.Env[Any, Any], actions: gymnasium.spaces.Discrete, *, pure: bool) -> None:
         self._env, self._first_action, self.actions = env, int(actions.start), int(actions.n)
+        self._renders, self._pure = not is_image(env.observation_space), pure
+        self._brightest = 255 if self._renders else float(env.observation_space.high.max())  # type: ignore[attr-defined]
 
     def reset(self, seed: int) -> None:
-        self._observation, info = self._env.reset(seed=seed)
-        self._lives = info.get("lives", 0)
+        self._note(*self._env.reset(seed=seed))
 
     def step(self, action: int) -> Step:
-        self._observation, reward, terminated, truncated, info = self._env.step(self._first_action + action)
-        lives, self._lives = self._lives, info.get("lives", 0)
-        return Step(float(reward), bool(self._lives < lives), bool(terminated), bool(truncated))
+        observation, reward, terminated, truncated, info = self._env.step(self._first_action + action)
+        if not math.isfinite(reward := float(reward)):
+            raise InputError(f"the game gave the reward {reward}; rewards must be finite numbers")
+        lives = self._lives
+        self._note(observation, info)
+        return Step(reward, bool(self._lives < lives), bool(terminated), bool(truncated))
+
+    def _note(self, observation: Any, info: dict[str, Any]) -> None:
+        self._lives: int = info.get("lives", 0)
+        self._pixels: Any = observation if not self._renders else None if self._pure else self._env.render()
 
     def frame(self) -> Image:
-        pixels = np.atleast_3d(self._env.render() if self._env.render_mode else self._observation)  # type: ignore[arg-type]
-        if pixels.shape[0] <= 4 < pixels.shape[2]:
+        pixels = np.atleast_3d(self._env.render() if self._pixels is None else self._pixels)  # type: ignore[arg-type]
+        if pixels.shape[0] < min(pixels.shape[1:]) and pixels.shape[2] > 4:
             pixels = np.moveaxis(pixels, 0, 2)
-        return np.array(pixels if pixels.dtype == np.uint8 else np.rint(pixels * 255.0), np.uint8, order="C")
+        if self._brightest != 255:
+            pixels = np.rint(pixels * (255 / self._brightest))
+        return np.array(pixels, np.uint8, order="C")
 
 
 def is_image(space: gymnasium.Space[Any]) -> bool:
     """Bytes, or values from 0 to 1, with two or three axes."""
     if not isinstance(space, gymnasium.spaces.Box) or len(space.shape) not in (2, 3):
         return False
-    return bool(space.dtype == np.uint8 or (space.low.min() >= 0 and space.high.max() <= 1))
+    return bool(space.dtype == np.uint8 or (space.low.min() >= 0 and 0 < space.high.max() <= 1))

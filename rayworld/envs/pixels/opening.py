@@ -22,14 +22,14 @@ _TRIAL_STEPS = 300
 
 def open_game(env_id: str, *, sticky: float = 0.0, pooled: bool = False) -> Game:
     spec = _find(env_id)
-    if str(spec.entry_point).startswith("ale_py."):
+    if str(spec.entry_point).startswith("ale_py.") and not (spec.additional_wrappers or spec.max_episode_steps):
         ALEInterface.setLoggerMode(LoggerMode.Error)
         atari = _make(spec, repeat_action_probability=sticky).unwrapped
         assert isinstance(atari, AtariEnv)
         return AtariGame(atari, pooled=pooled)
     if sticky:
-        raise InputError(f"sticky actions are a setting of the Atari emulator, and {env_id} is not an Atari game")
-    env = _make(spec)
+        raise InputError(f"sticky actions are a setting of the Atari emulator, and {env_id} is not a plain Atari game")
+    env, is_minigrid = _make(spec), spec.id.startswith(_MINIGRID)
     if not isinstance(actions := env.action_space, gymnasium.spaces.Discrete) or actions.n > MAX_ACTIONS:
         raise InputError(
             f"{env_id} has the actions {brief(actions)}, and exploration needs Discrete ones, {MAX_ACTIONS:,} at most; "
@@ -41,8 +41,8 @@ def open_game(env_id: str, *, sticky: float = 0.0, pooled: bool = False) -> Game
                 f"{env_id} has no pixels; make its observations images, or give it the render mode rgb_array"
             )
         env.close()
-        env = _make(spec, render_mode="rgb_array", **(_MINIGRID_LOOK if spec.id.startswith(_MINIGRID) else {}))
-    return GymnasiumGame(env, actions)
+        env = _make(spec, render_mode="rgb_array", **(_MINIGRID_LOOK if is_minigrid else {}))
+    return GymnasiumGame(env, actions, pure=is_minigrid)
 
 
 def _find(env_id: str) -> EnvSpec:
@@ -58,7 +58,7 @@ def _find(env_id: str) -> EnvSpec:
         ) from None
     except gymnasium.error.Error as error:
         raise InputError(
-            f"unknown environment {brief(env_id)}: {' '.join(str(error).split())} "
+            f"unknown environment {brief(env_id)}: {' '.join(str(error).split()).rstrip('.')}. "
             "Give an id such as ALE/Pitfall-v5, or MODULE:ID for one that a module registers"
         ) from None
 
@@ -70,10 +70,10 @@ def _make(spec: EnvSpec, **options: Any) -> gymnasium.Env[Any, Any]:
         raise InputError(f"cannot make {spec.id}: {error}") from None
 
 
-def require_repeatable(env_id: str, game: Game) -> None:
-    """Play the same actions twice from the same seed."""
+def require_repeatable(env_id: str) -> None:
+    """Play the same actions from the same seed, twice in one copy of the game and once in another."""
 
-    def play() -> list[object]:
+    def play(game: Game) -> list[object]:
         game.reset(0)
         seen: list[object] = []
         for action in np.random.default_rng(0).integers(game.actions, size=_TRIAL_STEPS).tolist():
@@ -83,7 +83,8 @@ def require_repeatable(env_id: str, game: Game) -> None:
                 game.reset(0)
         return seen
 
-    if play() != play():
+    game = open_game(env_id)
+    if not play(game) == play(game) == play(open_game(env_id)):
         raise not_repeatable(env_id)
 
 

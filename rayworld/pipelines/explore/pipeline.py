@@ -29,6 +29,7 @@ class Explore(Pipeline):
     budgets = ("steps",)
     headline = "best_score"
     implied: ClassVar = {"method": METHODS, "return_by": RETURNS}
+    governed: ClassVar = {"sticky": ("return_by",)}
 
     def recipes(self, choices: Iterable[Values], placement: Placement) -> list[Recipe]:
         return read_recipes(choices)

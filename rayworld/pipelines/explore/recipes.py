@@ -27,7 +27,7 @@ def read_recipes(choices: Iterable[Values]) -> list[Recipe]:
     def inspect(env: str, sticky: float, is_replayed: bool) -> tuple[int, bool]:
         game = open_game(env, sticky=sticky)
         if is_replayed and not isinstance(game, AtariGame):  # The emulator is known to be repeatable.
-            require_repeatable(env, game)
+            require_repeatable(env)
         return game.actions, isinstance(game, AtariGame)
 
     return [_recipe(_settings(chosen), inspect) for chosen in choices]

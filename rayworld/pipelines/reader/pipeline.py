@@ -28,6 +28,7 @@ class Reader(Pipeline):
     paths = ("wording", "data")
     shorthands: ClassVar = {("variant", "all"): PAPER_VARIANTS}
     implied: ClassVar = {"preset": PRESETS, "method": METHODS}
+    governed: ClassVar = {"preset": {name for preset in PRESETS.values() for name in preset}}
 
     def recipes(self, choices: Iterable[Values], placement: Placement) -> list[Recipe]:
         return read_recipes(choices, placement)
