@@ -22,9 +22,11 @@ EXPLORERS, CELLS, RECORDED_STEPS, SECONDS = 256, 100_000, 80_000, 30
 NAMES = [str(index) for index in range(EXPLORERS)]
 
 
-def job_in(folder):
+def job_in(folder, kind="tiles"):
     return ExploreJob(
-        settings=read_recipes([{"steps": 10**12}])[0].resolved, folder=Location.parse(folder), explorers=EXPLORERS
+        settings=read_recipes([{"steps": 10**12, "cells.kind": kind}])[0].resolved,
+        folder=Location.parse(folder),
+        explorers=EXPLORERS,
     )
 
 
@@ -63,7 +65,9 @@ def sustain(job, reports, salts):
     began, before, batches, peak = None, 0, 0, 0
     for count, report in enumerate(traffic(reports, salts)):
         name, call = asked.popleft()
-        asked.append((name, archive.exchange.remote(name, report._replace(ticket=exploring.answer(call).ticket))))
+        orders = exploring.answer(call)
+        finds = report.finds._replace(origins=report.finds.origins % len(orders.starts))  # The first orders are short.
+        asked.append((name, archive.exchange.remote(name, report._replace(ticket=orders.ticket, finds=finds))))
         peak = max(peak, process.memory_info().rss)
         if began is None and count >= len(reports) * salts + len(asked):
             before, began, batches = exploring.answer(archive.status.remote()).steps, time.monotonic(), count
@@ -93,7 +97,8 @@ def main():
         for size, seconds in selection_times(job_in(f"{folder}/selection"), reports):
             print(f"{seconds * 1e6:10.2f}  µs to choose one of {size:,} cells")
         with cluster.connect(0):
-            steps, batches, cells, peak = sustain(job_in(f"{folder}/replayed"), reports, -(-CELLS // cells))
+            job = job_in(f"{folder}/replayed", "fixed")  # Or it would take the repeats for a stall, and start afresh.
+            steps, batches, cells, peak = sustain(job, reports, -(-CELLS // cells))
     print(f"{rate:10,.0f}  steps/s, one explorer")
     print(f"{steps:10,.0f}  steps/s merged, in {batches:,.0f} batches: {steps / rate:,.0f} explorers' worth")
     print(f"{peak / 1e9:10.2f}  GB at most, with {cells:,} cells")

@@ -140,7 +140,10 @@ class Keeper:
             self._history.append([steps, cells, score])
         if report.found_grid:
             self._regridding.searched(steps)
-        reviewed = self._regridding.review(self._settings.cells, archive.grid, steps=steps, cells=cells, score=score)
+        under_way = len(self._tickets) * sum(each.steps for each in self._recent) // len(self._recent)
+        reviewed = self._regridding.review(
+            self._settings.cells, archive.grid, steps=steps, cells=cells, score=score, under_way=under_way
+        )
         if (grid := report.found_grid or reviewed) != archive.grid:
             archive.change_grid(grid, self._rng)
             self._era += 1

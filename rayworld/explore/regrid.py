@@ -7,7 +7,7 @@ from rayworld.explore.cells import Grid
 from rayworld.explore.settings import CellSettings
 
 FIRST_SEARCH, SEARCH_EVERY, SEARCH_ABOVE_CELLS = 10_000, 10_000_000, 50_000
-STALL_STEPS, STALL_GROWTH, FINER_SCENES = 250_000, 1.05, 2
+STALL_STEPS, STALL_ROUNDS, STALL_GROWTH, FINER_SCENES = 250_000, 20, 1.05, 2
 FAINT_STALL_STEPS, FEW_TILES, DEEPEST = 100_000, 10_000, 128
 MOST_TILES, MOST_CELLS = 1_000_000, 10_000_000
 
@@ -27,16 +27,19 @@ class Regridding:
     def searched(self, steps: int) -> None:
         self.next_search = steps + SEARCH_EVERY
 
-    def review(self, settings: CellSettings, grid: Grid, *, steps: int, cells: int, score: float) -> Grid:
+    def review(
+        self, settings: CellSettings, grid: Grid, *, steps: int, cells: int, score: float, under_way: int = 0
+    ) -> Grid:
         """Tiles stall when what moves is too faint to show, or when two screens pass for one scene.
 
-        They flood when one screen makes scenes without end.
+        They flood when one screen makes scenes without end. `under_way` is the steps in the explorers' hands:
+        however many those are, a grid gets several rounds of them to prove itself.
         """
         if cells > MOST_CELLS:
             raise RayworldError(f"the archive has passed its limit of {MOST_CELLS:,} cells; choose coarser cells")
         if score > self.score or cells > STALL_GROWTH * self.cells:
             self.advanced_at, self.cells, self.score = steps, cells, score
-        idle = steps - self.advanced_at
+        idle = steps - self.advanced_at if steps - self.advanced_at > STALL_ROUNDS * under_way else 0
         if grid.scene > 1 and cells > MOST_TILES:
             grid = grid._replace(scene=grid.scene - 1)
         elif grid.scene and cells < FEW_TILES and 2 * grid.depth <= DEEPEST and idle > FAINT_STALL_STEPS:

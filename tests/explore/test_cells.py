@@ -65,6 +65,7 @@ def test_scenes_get_finer_on_a_stall_and_coarser_in_a_flood():
         scenes.append(grid.scene)
     assert scenes == [4, 4, 4, 4, 5, 5, 5, 6, 6, 6, 5]
     faint = [regridding.review(CellSettings(), grid, steps=steps, cells=500, score=1) for steps in (2e6, 2.2e6)]
+    assert regridding.review(CellSettings(), grid, steps=9e6, cells=0, score=1, under_way=10**6) == grid
     assert faint == [grid, grid._replace(depth=32)]
     assert regridding.review(CellSettings(), Grid(11, 8, 8), steps=10**9, cells=1, score=0) == Grid(11, 8, 8)
     with pytest.raises(RayworldError, match="limit of 10,000,000 cells"):

@@ -197,6 +197,7 @@ def test_an_atari_id_keeps_the_time_limit_that_it_was_registered_with():
 
 def test_places_carry_over_to_a_new_grid(tmp_path, monkeypatch):
     monkeypatch.setattr(regrid, "STALL_STEPS", 1_500)
+    monkeypatch.setattr(regrid, "STALL_ROUNDS", 0)
     job = job_for(tmp_path, env=CORRIDOR, steps=8_000, cells__scene=1)
     keeper = explore_here(job, explorers=2)
     found = keeper.finish() | make_products(job)
