@@ -4,7 +4,6 @@ import itertools
 import operator
 import time
 from collections import deque
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,17 +13,17 @@ from rayworld.explore.archive import Archive
 from rayworld.explore.cells import Grid, Keys
 from rayworld.explore.jobs import ARCHIVE, ExploreJob
 from rayworld.explore.messages import NEWS, Orders, Report, Start, Tally, reset_seed_of
+from rayworld.explore.news import News
 from rayworld.explore.regrid import Regridding
 from rayworld.explore.snapshots import Snapshots, furthest_archive
 from rayworld.explore.table import CURRENT, Slots
-from rayworld.explore.tree import Nodes, Rows
+from rayworld.explore.tree import Nodes
 
 FEWEST_WALKS = 32
 """Small batches act on the latest finds. They grow with the explorers, so that the keeper's calls do not."""
 WALKS_AN_EXPLORER = 0.5
 WALKS_FROM_RESET = 8  # They are longer.
 PLAY_OUT_SHARE = 0.015
-NEWS_KEPT = 2_048
 _LEAST_LIMIT = 1_000
 _RECENT_BATCHES = 25
 _NO_SLOTS = np.zeros(0, np.int64)
@@ -36,12 +35,6 @@ class _Ticket(NamedTuple):
     keys: Keys
     nodes: Nodes  # Pruning renumbers these.
     era: int
-
-
-@dataclass
-class _Listener:
-    era: int = -1
-    heard: int = 0
 
 
 class Status(NamedTuple):
@@ -69,10 +62,10 @@ class Keeper:
         self._numbers, self._reserved, self._era = itertools.count(), 0, 0  # An era lasts as long as a grid.
         self._playing_out: int | None = None  # The ticket that is doing so.
         self._searching: int | None = None
-        self._listeners: dict[str, _Listener] = {}
+        self._present: set[str] = set()
         self._dismissed: set[str] = set()
-        self._explorers = job.explorers
-        self._news, self._told = np.zeros(NEWS_KEPT, np.int64), 0
+        self._expected = job.explorers
+        self._news = News()
         self._recent: deque[Tally] = deque(maxlen=_RECENT_BATCHES)
         self._clock: float | None = None
         self._snapshots = Snapshots(job.folder / ARCHIVE, self._content)
@@ -88,7 +81,7 @@ class Keeper:
     def dismiss(self, explorer: str) -> None:
         """Take back the orders of one that has died. A last call of its own may still be on the way."""
         self._dismissed.add(explorer)
-        self._listeners.pop(explorer, None)
+        self._present.discard(explorer)
         for number in [number for number, ticket in self._tickets.items() if ticket.explorer == explorer]:
             self._close(number)
 
@@ -131,9 +124,7 @@ class Keeper:
         visits = archive.add_paths(finds, parents, self._rng)
         if ticket.era == self._era:
             changed, refused = archive.add_cells(finds, visits, ticket.keys)
-            changed = changed[-NEWS_KEPT:]
-            self._news.put(self._told + np.arange(len(changed)), changed, mode="wrap")
-            self._told += len(changed)
+            self._news.post(changed)
 
         steps, cells, score = self._tally.steps, len(archive), archive.best.score
         if steps >= min(1.002 * self._history[-1][0], self._settings.steps) or score > self._history[-1][2]:
@@ -146,18 +137,19 @@ class Keeper:
         )
         if (grid := report.found_grid or reviewed) != archive.grid:
             archive.change_grid(grid, self._rng)
-            self._era += 1
+            self._era, self._news = self._era + 1, News()
         return refused
 
     def _order(self, explorer: str, refused: Slots) -> Orders | None:
-        archive, tally, listener = self.archive, self._tally, self._listeners.setdefault(explorer, _Listener())
+        self._present.add(explorer)
+        archive, tally = self.archive, self._tally
         free = self._settings.steps - tally.steps - self._reserved
         if free <= 0:
             return None
         # Each explorer holds two orders, and what they set aside must leave the others enough.
-        share = max(free // (2 * max(self._explorers, len(self._listeners))), _LEAST_LIMIT)
+        share = max(free // (2 * max(self._expected, len(self._present))), _LEAST_LIMIT)
         restores = self._settings.return_by == "snapshot"
-        walks = max(FEWEST_WALKS if restores else WALKS_FROM_RESET, int(WALKS_AN_EXPLORER * len(self._listeners)))
+        walks = max(FEWEST_WALKS if restores else WALKS_FROM_RESET, int(WALKS_AN_EXPLORER * len(self._present)))
         cells = archive.choose(min(walks, share * (tally.walks + 1) // (tally.steps + 1) + 1), self._rng)
         first_return = 0 if restores else 2 * int(cells["length"][0])
         number = next(self._numbers)
@@ -172,7 +164,7 @@ class Keeper:
             limit=min(free, share + first_return),
             seed=int(self._rng.integers(2**31)),
             grid=archive.grid,
-            news=self._news_for(listener, refused),
+            news=self._news.tell(explorer, archive.cells, refused),
             best=(archive.best.score, -archive.best.length),
             play_out=self._playing_out == number,
             search=self._searching == number,
@@ -190,17 +182,6 @@ class Keeper:
             tree = self.archive.tree
             way = tree.rows["mark" if self._settings.return_by == "policy" else "action"][tree.path(node)[1:]]
         return Start(key if length and status == CURRENT else None, score, length, way)
-
-    def _news_for(self, listener: _Listener, refused: Slots) -> Rows:
-        """All cells at first, and then only the latest changes: a claim that is refused corrects any it has missed."""
-        cells = self.archive.cells
-        if listener.era != self._era:
-            slots = np.flatnonzero(cells["status"] == CURRENT)
-        else:
-            unheard = np.arange(max(listener.heard, self._told - NEWS_KEPT), self._told)
-            slots = np.concatenate([self._news.take(unheard, mode="wrap"), refused])
-        listener.era, listener.heard = self._era, self._told
-        return cells.take(slots)[list(NEWS.names or ())].astype(NEWS)
 
     def _content(self) -> TensorFile:
         self.archive.prune([ticket.nodes for ticket in self._tickets.values()])

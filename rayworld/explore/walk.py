@@ -90,9 +90,8 @@ class Walk:
         holds = self._senses.settings.holds
         while True:
             action, frames = int(rng.integers(self._senses.game.actions)), set()
-            for _ in range(
-                rng.geometric(1 / _MEAN_LONG_HOLD) if holds == "long" else int(_LONGEST_HOLD ** rng.random())
-            ):
+            hold = rng.geometric(1 / _MEAN_LONG_HOLD) if holds == "long" else int(_LONGEST_HOLD ** rng.random())
+            for _ in range(hold):
                 if holds == "active" and self._frame is not None:
                     if (checksum := zlib.crc32(self._frame.data)) in frames:
                         break
@@ -102,16 +101,11 @@ class Walk:
     def wander(self, rng: np.random.Generator) -> None:
         """For as long as it keeps finding cells."""
         settings, began = self._senses.settings, len(self.steps)
-        self._news_at, phase, stride, patience = (
-            began,
-            int(rng.integers(settings.stride)),
-            settings.stride,
-            settings.patience,
-        )
+        self._news_at, phase = began, int(rng.integers(settings.stride))
         for done, action in zip(range(began, began + settings.longest), self._random_actions(rng), strict=False):
-            if self.is_over or done >= self._news_at + patience:
+            if self.is_over or done >= self._news_at + settings.patience:
                 break
-            self.step(action, looks=done % stride == phase)
+            self.step(action, looks=done % settings.stride == phase)
 
     def settle(self) -> tuple[list[Visit], Keys]:
         """The visits that are better now that their safety is known, and the keys that count as seen.
