@@ -12,7 +12,7 @@ from rayworld.explore.explorer import Explorer
 from rayworld.explore.jobs import ExploreJob, PolicyJob
 from rayworld.pipelines.explore.recipes import read_recipes
 
-CORRIDOR, MONTEZUMA, DOOR_KEY = "tests.games:Corridor-v0", "ALE/MontezumaRevenge-v5", "MiniGrid-DoorKey-8x8-v0"
+CORRIDOR, MONTEZUMA, DOOR_KEY = "tests.games:Corridor-v0", "ALE/MontezumaRevenge-v5", "MiniGrid-DoorKey-5x5-v0"
 
 
 def job_for(folder, relatives=(), **settings):

@@ -16,6 +16,7 @@ from rayworld.explore.explorer import Explorer
 from rayworld.explore.products import make_products
 from tests.exploring import (
     CORRIDOR,
+    DOOR_KEY,
     MONTEZUMA,
     assert_all_replays,
     bare_game,
@@ -97,10 +98,10 @@ def test_montezumas_export_has_deaths_and_replays_however_it_returned(settings, 
 
 
 def test_replaying_reaches_the_goal_behind_the_door(tmp_path):
-    found = explore_and_export(tmp_path, env=(small := "MiniGrid-DoorKey-5x5-v0"), steps=4_000, export__steps=500)
+    found = explore_and_export(tmp_path, env=DOOR_KEY, steps=4_000, export__steps=500)
     assert found["best_score"] > 0.5
     assert recordings_of(tmp_path)[0].images.shape[1:] == (40, 40, 3)
-    assert_all_replays(tmp_path, found, bare_game(small))
+    assert_all_replays(tmp_path, found, bare_game(DOOR_KEY))
 
 
 @pytest.mark.parametrize("method", ["frontier", "2019", "nature", "wodid"])

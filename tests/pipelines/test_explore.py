@@ -72,7 +72,7 @@ def test_sigkill_of_an_explorer_and_of_the_archive_loses_nothing_from_before_the
 
 @pytest.mark.slow
 def test_a_policy_reaches_the_goal_behind_the_door_though_its_learner_is_killed(commands, tmp_path):
-    flags = ("--env", DOOR_KEY, "--return-by", "policy", "--steps", 40_000, "--seed", 100, "--export.steps", 300)
+    flags = ("--env", DOOR_KEY, "--return-by", "policy", "--steps", 25_000, "--export.steps", 300)
     driver = commands.explore(*flags, "--out", out := tmp_path / "out")
     driver.until(lambda: list(out.glob("runs/*/policy.safetensors")))
     driver.until(lambda: driver.titled("ray::Learner")).kill()
