@@ -51,7 +51,8 @@ class Explorer:
             visits, touched = walk.settle()
             if self.navigator and visits:
                 self.navigator.demonstrate(walk, visits[-1].steps)
-            if orders.play_out and walk.died and not tally["play_out_steps"]:
+            # Some deaths take longer than a walk lasts, so that none is ever seen to die.
+            if orders.play_out and (walk.died or start is orders.starts[-1]) and not tally["play_out_steps"]:
                 before = len(walk.steps)
                 walk.play_out(rng)
                 tally["play_out_steps"] = len(walk.steps) - before

@@ -25,7 +25,7 @@ class Orders(NamedTuple):
     grid: Grid
     news: Rows  # Of NEWS: cells whose visits the explorer may not know. It offers only visits that look better.
     best: tuple[float, int]  # The best trajectory's score, and minus its length.
-    play_out: bool  # Whether to play on from the first death until the game is over.
+    play_out: bool  # Whether to play on from the first death, or else the last walk, until the game is over.
     search: bool  # Whether to look for a better grid.
 
 

@@ -124,7 +124,7 @@ class Walk:
         return visits, touched[touched != (self.start.key or 0)]  # The start was counted when it was chosen.
 
     def play_out(self, rng: np.random.Generator) -> None:
-        """Go on from a lost life to the end of the game, so that a model can learn both."""
+        """Go on to the end of the game, so that a model can learn how lives and games are lost."""
         limit, actions = min(self._limit, len(self.steps) + _PLAY_OUT_STEPS), self._random_actions(rng)
         while not (self.terminated or self._truncated) and len(self.steps) < limit:
             action = next(actions)

@@ -208,7 +208,7 @@ def test_places_carry_over_to_a_new_grid(tmp_path, monkeypatch):
 
 
 def test_the_dynamic_search_replaces_the_grid(tmp_path):
-    keeper = explore_here(job_for(tmp_path, method="nature", steps=14_000))
+    keeper = explore_here(job_for(tmp_path, method="nature", steps=22_000))
     assert keeper.archive.grid != Grid(11, 8, 8)
     assert len(keeper.archive) > 5
 
@@ -226,3 +226,8 @@ def test_frames_become_bytes_with_their_channels_last():
     assert game.frame().shape == (10, 8, 2)
     assert (game.frame()[0, 1].tolist(), game.frame().sum()) == ([255, 255], 510)
     assert game.picture().shape == (10, 8, 3)
+
+
+def test_deaths_are_exported_where_they_outlast_a_walk(tmp_path):
+    found = explore_and_export(tmp_path, env="ALE/Venture-v5", steps=5_000, export__steps=2_500)
+    assert found["export"]["lost_lives"] > 0
