@@ -77,10 +77,8 @@ def _attempt(crew: Crew, job: ExploreJob, policy: PolicyJob | None) -> Iterator[
     count = min(crew.cores - 2 * own_core, MOST_POLICY_EXPLORERS) if policy else crew.cores - own_core
     calls: dict[ray.ObjectRef, tuple[ActorHandle, str]] = {}
     with ExitStack() as stack:
-        archive, learner = (
-            stack.enter_context(crew.resident(Archive, dataclasses.replace(job, explorers=count), cpus=own_core)),
-            None,
-        )
+        archive = stack.enter_context(crew.resident(Archive, dataclasses.replace(job, explorers=count), cpus=own_core))
+        learner = None
         if policy:
             policy = dataclasses.replace(policy, gpu=crew.gpu > 0)
             learner = stack.enter_context(crew.resident(Learner, policy, cpus=own_core, gpu=crew.gpu))
