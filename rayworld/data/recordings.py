@@ -38,6 +38,11 @@ class Recording(NamedTuple):
     seed: int
     lead_in: NDArray[np.int16]
 
+    def shrunk(self, height: int, width: int) -> "Recording":
+        from rayworld.data.images import shrink  # Deferred: those who only carry recordings need no numba.
+
+        return self._replace(images=np.stack([shrink(image, height, width) for image in self.images]))
+
     def as_table(self) -> pa.Table:
         rows = np.arange(len(self.actions))
         is_first, is_last = rows == 0, rows == rows[-1]

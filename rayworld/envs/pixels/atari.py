@@ -2,7 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
-from ale_py import ALEState
+from ale_py import Action, ALEState
 from ale_py.env import AtariEnv
 from numpy.typing import NDArray
 
@@ -36,6 +36,13 @@ class AtariGame(Game):
         else:
             self._ale.reset_game()  # A state holds neither the screen nor the action that might stick.
             self._ale.restoreState(self._start)
+        self._earlier[:] = 0
+
+    def restart(self, seed: int, *, idle_ticks: int) -> None:
+        """The emulator's own random numbers run on from the last `reset`, so the seed is not needed."""
+        self._ale.reset_game()
+        for _ in range(idle_ticks):
+            self._ale.act(Action.NOOP)
         self._earlier[:] = 0
 
     def step(self, action: int) -> Step:

@@ -1,4 +1,4 @@
-"""What exploration needs of a game, and how an ordinary Gymnasium environment provides it."""
+"""What exploration and learning need of a game, and how an ordinary Gymnasium environment provides it."""
 
 import math
 from abc import ABC, abstractmethod
@@ -26,6 +26,10 @@ class Game(ABC):
 
     @abstractmethod
     def reset(self, seed: int) -> None: ...
+
+    def restart(self, seed: int, *, idle_ticks: int) -> None:
+        """A new episode, which need not be repeatable. Only Atari has idle ticks."""
+        self.reset(seed)
 
     @abstractmethod
     def step(self, action: int) -> Step: ...

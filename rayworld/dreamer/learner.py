@@ -1,0 +1,191 @@
+"""One update of the world model, the actor and the critic. It has fixed shapes and reads nothing back to the host."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from rayworld.base.settings import group
+from rayworld.data.tensors import TensorFile
+from rayworld.dreamer import losses
+from rayworld.dreamer.graphs import Graphed
+from rayworld.dreamer.layers import draw
+from rayworld.dreamer.networks import Networks
+from rayworld.dreamer.replay import Batch
+from rayworld.dreamer.rssm import State
+from rayworld.dreamer.settings import TrainSettings
+
+METRICS = ("image", "reward", "discount", "kl", "imitation", "value", "critic", "entropy", "gradient")
+DECAY, CLIP, ADAM_EPSILON = 1e-6, 100.0, 1e-5
+IMITATION_SCALE = 10.0
+Terms = dict[str, Tensor]
+
+
+class Dream(NamedTuple):
+    features: Tensor  # [H + 1, N, F]
+    logits: Tensor  # [H, N, actions]; only these carry gradients
+    actions: Tensor  # [H, N], drawn at each state but the last
+
+
+class Learner:
+    """On a GPU it is `accelerated` by default: bfloat16, compiled recurrent steps, and one CUDA graph an update."""
+
+    def __init__(self, networks: Networks, settings: TrainSettings, *, device: str, accelerated: bool = True) -> None:
+        self.networks, self._settings, self._device = networks.to(device), settings, torch.device(device)
+        self._accelerated, self.updates = accelerated and device == "cuda", 0
+        parts = {
+            "world": (networks.world_parameters(), settings.model_rate),
+            "actor": (list(networks.actor.parameters()), settings.actor_rate),
+            "critic": (list(networks.critic.parameters()), settings.critic_rate),
+        }
+        # AdamW multiplies its decay by the rate, and DreamerV2 does not.
+        self._optimisers = {
+            name: torch.optim.AdamW(
+                parameters, rate, eps=ADAM_EPSILON, weight_decay=DECAY / rate, fused=True, capturable=device == "cuda"
+            )
+            for name, (parameters, rate) in parts.items()
+        }
+        self._steps: dict[bool, Callable[..., Tensor]] = {
+            imagines: functools.partial(self.step, imagines=imagines) for imagines in (False, True)
+        }
+        if self._accelerated:
+            for name in ("filter", "imagine"):
+                setattr(networks.rssm, name, torch.compile(getattr(networks.rssm, name), dynamic=False))
+            self._steps = {imagines: Graphed(step) for imagines, step in self._steps.items()}
+
+    def update(self, batch: Batch, *, imagines: bool = True) -> Tensor:
+        """The `METRICS`, on the device. A GPU is not waited for, so the next batch is drawn while it works."""
+        tensors = [torch.from_numpy(column) for column in batch]
+        if self._device.type == "cuda":
+            tensors = [tensor.pin_memory().to(self._device, non_blocking=True) for tensor in tensors]
+        metrics = self._steps[imagines and self._settings.world_model](*tensors)
+        if self.updates % self._settings.slow_critic == 0:
+            self.networks.slow_critic.load_state_dict(self.networks.critic.state_dict())
+        self.updates += 1
+        return metrics
+
+    def step(self, *columns: Tensor, imagines: bool) -> Tensor:
+        batch: Any = Batch._make(columns)
+        weights = self._settings.loss
+        self.networks.zero_grad()
+        with self._precision():
+            terms, states = self.world_terms(batch)
+        # Imitation is weighed against the image loss here, and against the actor's own loss by its setting.
+        scales = {"image": 1.0, "reward": weights.reward, "discount": weights.discount, "kl": weights.kl}
+        torch.stack([scales.get(name, IMITATION_SCALE) * term for name, term in terms.items()]).sum().backward()
+        gradient = self._descend("world")
+        if "imitation" in terms:
+            torch._foreach_div_([each.grad for each in self.networks.actor.parameters()], IMITATION_SCALE)
+        if imagines:
+            with self._precision():
+                terms |= self.behaviour_terms(*self._starts(states, batch.is_terminal))
+            (terms["actor"] - weights.entropy * terms["entropy"] + terms["critic"]).backward()
+            gradient = gradient + self._descend("critic")
+        if imagines or "imitation" in terms:
+            gradient = gradient + self._descend("actor")
+        terms["gradient"] = gradient
+        return torch.stack([terms.get(name, torch.zeros_like(gradient)).detach() for name in METRICS])
+
+    def world_terms(self, batch: Any) -> tuple[Terms, State]:
+        """The losses on a batch of tensors, and its posterior states."""
+        networks, settings, shape = self.networks, self._settings, batch.action.shape
+        is_first = batch.action < 0
+        is_first[0] = True
+        with torch.autocast(self._device.type, enabled=False):
+            targets = networks.vision.targets(batch.image.flatten(0, 1))
+        embeddings = networks.vision.encode(targets).unflatten(0, shape)
+        start, uniform = networks.rssm.initial(shape[1]), self._uniform(*shape, networks.rssm.groups)
+        states, logits = networks.rssm.observe(start, embeddings, batch.action, is_first, uniform)
+        features, terms = states.features(), {}
+        if settings.world_model:
+            terms = {
+                "image": losses.image_loss(networks.vision.decode(features.flatten(0, 1)), targets),
+                "reward": losses.reward_loss(_scalar(networks.reward(features)), batch.reward),
+                "discount": losses.discount_loss(
+                    _scalar(networks.discount(features)), batch.is_terminal, settings.discount
+                ),
+                "kl": losses.balanced_kl(logits, networks.rssm.prior_logits(states.memory), settings.loss.balance),
+            }
+        if settings.loss.imitation or settings.loss.self_imitation:
+            terms["imitation"] = self._imitation(features, batch)
+        return terms, states
+
+    def _imitation(self, features: Tensor, batch: Any) -> Tensor:
+        weights = self._settings.loss
+        with torch.no_grad():
+            surprise = batch.to_go - _scalar(self.networks.slow_critic(features)).clamp(min=0)
+        worth = weights.imitation * batch.is_demonstrated + weights.self_imitation * surprise.clamp(0, 1)
+        return losses.imitation_loss(self.networks.actor(features).float(), batch.action, worth[:-1])
+
+    def _starts(self, states: State, is_terminal: Tensor) -> tuple[State, Tensor]:
+        latent, memory, ended = (each.detach().flatten(0, 1) for each in (*states, is_terminal))
+        if self._settings.dreams < len(ended):
+            chosen = self._uniform(len(ended)).argsort()[: self._settings.dreams]
+            latent, memory, ended = latent[chosen], memory[chosen], ended[chosen]
+        return State(latent, memory), ended
+
+    def dream(self, state: State) -> Dream:
+        """The actor learns by REINFORCE, so no gradient passes through the world model or an action."""
+        rssm, features, logits, actions = self.networks.rssm, [state.features()], [], []
+        for uniform in self._uniform(self._settings.horizon, len(state.memory), rssm.groups + 1):
+            logits.append(self.networks.actor(features[-1]).float())
+            with torch.no_grad():
+                actions.append(draw(logits[-1].softmax(-1), uniform[:, 0]))
+                state = rssm.imagine(state, actions[-1], uniform[:, 1:])
+            features.append(state.features())
+        return Dream(torch.stack(features), torch.stack(logits[:-1]), torch.stack(actions))
+
+    def behaviour_terms(self, starts: State, is_terminal: Tensor) -> Terms:
+        networks, settings, dream = self.networks, self._settings, self.dream(starts)
+        with torch.no_grad():
+            rewards = _scalar(networks.reward(dream.features[:-1]))
+            # Whether the start itself ends the game is known, and need not be predicted.
+            predicted = _scalar(networks.discount(dream.features[1:-1])).sigmoid()
+            discounts = torch.cat([settings.discount * ~is_terminal[None], predicted])
+            values = _scalar(networks.slow_critic(dream.features))
+            returns = losses.lambda_returns(rewards, discounts, values, settings.trace)
+            weights = losses.survival(discounts)
+        actor = losses.actor_loss(dream.logits, dream.actions[:-1], returns, values, weights)
+        critic = losses.critic_loss(_scalar(networks.critic(dream.features[:-1])), returns, weights)
+        return {"actor": actor.reinforce, "entropy": actor.entropy, "critic": critic, "value": returns[0].mean()}
+
+    def _descend(self, name: str) -> Tensor:
+        optimiser = self._optimisers[name]
+        norm = torch.nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], CLIP, foreach=True)
+        optimiser.step()
+        return norm
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self._device.type, torch.bfloat16, enabled=self._accelerated, cache_enabled=False)
+
+    def _uniform(self, *shape: int) -> Tensor:
+        return torch.rand(shape, device=self._device)
+
+    def checkpoint(self) -> TensorFile:
+        """It can be loaded as weights too."""
+        arrays, about = self.networks.export()
+        moments = {
+            f"adam.{name}.{index}.{key}": tensor.to("cpu", copy=True).numpy()
+            for name, optimiser in self._optimisers.items()
+            for index, state in optimiser.state_dict()["state"].items()
+            for key, tensor in state.items()
+        }
+        return TensorFile({**arrays, **moments}, {**about, "updates": self.updates})
+
+    def restore(self, stored: TensorFile) -> None:
+        self.networks.load(stored.arrays)
+        self.updates = stored.about["updates"]
+        for name, optimiser in self._optimisers.items():
+            parameters, state = optimiser.param_groups[0]["params"], dict[int, dict[str, Tensor]]()
+            for label, array in group(stored.arrays, f"adam.{name}").items():
+                index, key = label.split(".")
+                # Fused Adam takes a moment to be laid out in memory like its parameter.
+                like = torch.empty_like(parameters[int(index)]) if array.ndim else torch.empty(())
+                state.setdefault(int(index), {})[key] = like.copy_(torch.tensor(array))
+            optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+
+
+def _scalar(outputs: Tensor) -> Tensor:
+    return outputs[..., 0].float()

@@ -1,0 +1,136 @@
+"""A Dreamer's learner with its replay and its files. It makes the updates that the steps so far have earned."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from rayworld.base.errors import DamagedFileError, InputError, RayworldError
+from rayworld.data.dataset import Dataset
+from rayworld.data.recordings import Recording, read_recordings
+from rayworld.data.storage import Location
+from rayworld.data.study import WEIGHTS
+from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
+from rayworld.dreamer.jobs import CHECKPOINT, REPLAY, Briefing, DreamJob, Experience, Status
+from rayworld.dreamer.journal import Journal
+from rayworld.dreamer.learner import METRICS, Learner
+from rayworld.dreamer.networks import Networks
+from rayworld.dreamer.replay import Batch, Replay
+from rayworld.report.returns import ReturnCurve
+
+CHECKPOINT_SECONDS = 15.0
+PRETRAINING_A_SPELL = 100
+_FIRST_LOOK = 512  # Windows from which the vision takes its scale and its first backdrops.
+
+
+class Training:
+    def __init__(self, job: DreamJob) -> None:
+        torch.set_num_threads(job.train.threads)
+        torch.set_flush_denormal(True)  # Adam's moments decay into them, and a CPU is very slow there.
+        torch.manual_seed(job.seed)
+        self._job, self._device = job, "cuda" if job.gpu and torch.cuda.is_available() else "cpu"
+        self._networks = Networks(job.model, image=job.image, actions=job.actions)
+        self._learner = Learner(self._networks, job.train, device=self._device)
+        self._replay, self._best = (Replay(job.replay, job.train, job.image) for _ in range(2))
+        self._journal = Journal(job.folder / REPLAY, {"image": list(job.image)}, job.replay.capacity)
+        self._steps, self._curve = 0, ReturnCurve()
+        if job.train.loss.imitation:
+            self._best.add(next(self._archived()), is_demonstrated=True)
+        if found := self._furthest_checkpoint():
+            self._resume(*found)
+        elif job.archive:
+            self._store(self._archived())
+            self._steps = job.prefill_steps
+        self._rng = np.random.default_rng([job.seed, self._steps, self._learner.updates])
+        torch.manual_seed(self._rng.integers(2**63))
+        self._save()
+
+    def _archived(self) -> Iterator[Recording]:
+        assert self._job.archive
+        return (episode.shrunk(*self._job.image[:2]) for episode in read_recordings(Dataset.open(self._job.archive)))
+
+    def _furthest_checkpoint(self) -> tuple[Location, TensorFile] | None:
+        job, usable = self._job, []
+        for folder in (job.folder, *job.relatives):
+            if (folder / CHECKPOINT).exists():
+                stored = read_tensors(folder / CHECKPOINT)
+                if stored.about["steps"] <= job.steps and stored.about["updates"] <= job.updates_by(job.steps):
+                    usable.append((folder, stored))
+        return max(usable, key=lambda found: (found[1].about["steps"], found[1].about["updates"]), default=None)
+
+    def _resume(self, folder: Location, stored: TensorFile) -> None:
+        self._learner.restore(stored)
+        self._steps, self._curve = stored.about["steps"], ReturnCurve(stored.about["curve"])
+        try:
+            for episode in self._journal.reopen(folder / REPLAY, stored.about["replay"]):
+                self._replay.add(episode)
+        except DamagedFileError as error:
+            raise DamagedFileError(f"{error}; restore it, or delete {folder / CHECKPOINT} to train afresh") from None
+
+    def _store(self, episodes: Iterator[Recording]) -> None:
+        for episode in filter(self._replay.takes, episodes):
+            self._replay.add(episode)
+            self._journal.add(episode)
+
+    def learn(self, experiences: Sequence[Experience]) -> Status:
+        """Pretraining goes in spells: call this with no experience until it is over."""
+        job, learner = self._job, self._learner
+        for experience in experiences:
+            self._store(iter(experience.recordings))
+            self._steps += experience.steps
+            self._curve.add(self._steps, experience.returns)
+        due = job.updates_by(self._steps)
+        if learner.updates < job.train.pretrain:
+            due = min(due, learner.updates + PRETRAINING_A_SPELL)
+        metrics = self._update_until(due) if learner.updates < due else {}
+        if time.monotonic() > self._next_save:
+            self._save()
+        return Status(self._steps, learner.updates, self._curve.latest() | metrics)
+
+    def _update_until(self, due: int) -> dict[str, float]:
+        job, learner = self._job, self._learner
+        if not len(self._replay):
+            raise InputError(
+                f"the prefill has no episode of train.length = {job.train.length} rows, and shorter ones are thrown "
+                "away; lower that, or give --replay.draw rows"
+            )
+        look = self._replay.windows(job.train.batch if learner.updates else _FIRST_LOOK, self._rng)
+        self._networks.vision.adapt(torch.from_numpy(Batch.of(look).image).to(self._device))
+        spell = [
+            learner.update(self._batch(), imagines=done >= job.train.pretrain) for done in range(learner.updates, due)
+        ]
+        means = dict(zip(METRICS, torch.stack(spell).mean(0).tolist(), strict=True))
+        if faulty := [name for name, mean in means.items() if not np.isfinite(mean)]:
+            raise RayworldError(
+                f"training diverged by update {learner.updates:,}: the {faulty[0]} term is not finite. The last good "
+                f"checkpoint, of update {self._saved_updates:,}, is {job.folder / CHECKPOINT}; try lower train.*_rate"
+            )
+        return {name: mean for name, mean in means.items() if mean}
+
+    def _batch(self) -> Batch:
+        size = self._job.train.batch
+        demonstrated = round(size * self._job.replay.demonstrated) if len(self._best) else 0
+        sources = ((self._replay, size - demonstrated), (self._best, demonstrated))
+        return Batch.of(np.concatenate([replay.windows(count, self._rng) for replay, count in sources if count]))
+
+    def briefing(self) -> Briefing:
+        return Briefing(self._networks.arrays(for_acting=True), self._curve.latest().get("return", 0.0))
+
+    def finish(self) -> dict[str, Any]:
+        """Write the weights, and return what training measured."""
+        self._save()
+        arrays, about = self._networks.export()
+        summary = {"steps": self._steps, "updates": self._learner.updates, "device": self._device}
+        about = {**about, **self._job.about, "summary": summary, "curve": self._curve.points}
+        write_tensors(self._job.folder / WEIGHTS, TensorFile(arrays, about))
+        return summary
+
+    def _save(self) -> None:
+        began, (arrays, about) = time.monotonic(), self._learner.checkpoint()
+        progress = {"steps": self._steps, "curve": self._curve.points, "replay": self._journal.commit()}
+        write_tensors(self._job.folder / CHECKPOINT, TensorFile(arrays, {**about, **self._job.about, **progress}))
+        self._journal.tidy()
+        self._saved_updates, now = self._learner.updates, time.monotonic()
+        self._next_save = now + max(CHECKPOINT_SECONDS, 20 * (now - began))

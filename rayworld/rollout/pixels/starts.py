@@ -1,0 +1,41 @@
+"""Starting training episodes part of the way along the archive's best trajectory."""
+
+import numpy as np
+
+from rayworld.data.recordings import Recording
+from rayworld.envs.pixels.opening import open_game
+from rayworld.rollout.pixels.seat import Seat
+
+REWARDS_AHEAD = 2
+
+
+class Starts:
+    def __init__(self, env: str, best: Recording) -> None:
+        self._seed, self._actions = best.seed, best.actions[1:].tolist()
+        self._scores, self._rewarded = best.rewards.cumsum(), np.flatnonzero(best.rewards > 0)
+        self._snapshots: list[bytes] = []
+        game = open_game(env)
+        if game.can_restore:
+            game.reset(self._seed)
+            for action in self._actions:
+                self._snapshots.append(game.snapshot())
+                game.step(action)
+
+    def reach(self, score: float) -> int:
+        """The steps of the trajectory that are of use to a policy with this score: up to the next few rewards."""
+        ahead = self._rewarded[self._scores[self._rewarded] > score]
+        return int(ahead[REWARDS_AHEAD - 1]) if len(ahead) > REWARDS_AHEAD else len(self._actions)
+
+    def place(self, seat: Seat, score: float, most_steps: int, rng: np.random.Generator) -> int:
+        """Begin an episode there, and return the steps that this took, which is at most `most_steps`."""
+        depth = int(rng.integers(self.reach(score)))
+        if self._snapshots and depth:
+            seat.game.restore(self._snapshots[depth - 1])
+            actions = self._actions[depth - 1 : depth]  # A restored game has no frame until its next step.
+        else:
+            seat.game.restart(self._seed, idle_ticks=0)
+            actions = self._actions[: min(depth, most_steps)]
+        for action in actions:
+            seat.game.step(action)
+        seat.begin(self._seed)
+        return len(actions)
