@@ -8,6 +8,7 @@ import gymnasium
 from rayworld.base.errors import InputError
 
 if TYPE_CHECKING:
+    from rayworld.dreamer.agent import DreamerAgent
     from rayworld.reader.agent import Agent
 
 __all__ = ["InputError", "load"]
@@ -19,11 +20,12 @@ gymnasium.register(
 )
 
 
-def load(path: str | os.PathLike[str], **search: Any) -> "Agent":
+def load(path: str | os.PathLike[str], **options: Any) -> "Agent | DreamerAgent":
     """Open a trained agent from a run's folder or URI, or from a study that holds one run. Needs no Ray.
 
-    Keywords replace the run's `search` settings, as in `load(path, planner="uct")`.
+    For Reader, keywords replace the run's `search` settings, as in `load(path, planner="uct")`. For a Dreamer they
+    are `greedy` and `seed`.
     """
-    from rayworld.reader.agent import load_agent  # Deferred: torch takes seconds to import.
+    from rayworld.pipelines.loading import load_agent  # Deferred: torch takes seconds to import.
 
-    return load_agent(path, **search)
+    return load_agent(path, **options)

@@ -1,19 +1,24 @@
 """The command line: `rayworld …` and `python -m rayworld.launch …`."""
 
 import argparse
+import dataclasses
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from rayworld.base.errors import InputError, RayworldError, require_choice
 from rayworld.base.interrupts import interrupt_on_signals
+from rayworld.pipelines.bench import Bench
+from rayworld.pipelines.evaluate import Evaluate
 from rayworld.pipelines.explore.pipeline import Explore
-from rayworld.pipelines.pipeline import Pipeline, Placement
+from rayworld.pipelines.pipeline import Pipeline, Placement, Tool
 from rayworld.pipelines.reader.pipeline import Reader
 from rayworld.pipelines.request import read_request
 from rayworld.pipelines.study import run_study
+from rayworld.pipelines.wodid.pipeline import Wodid
 
-PIPELINES = {pipeline.name: pipeline for pipeline in (Reader(), Explore())}
+PIPELINES = {pipeline.name: pipeline for pipeline in (Reader(), Explore(), Wodid())}
+TOOLS = {tool.name: tool for tool in (Evaluate(), Bench())}
 EXIT_FAILED, EXIT_BAD_INPUT, EXIT_INTERRUPTED = 1, 2, 130
 
 
@@ -39,6 +44,9 @@ def _parser() -> _Parser:
             allow_abbrev=False,
         )
         _add_settings(command, pipeline)
+    for tool in TOOLS.values():
+        command = commands.add_parser(tool.name, help=tool.purpose, description=tool.purpose, allow_abbrev=False)
+        _add_tool_settings(command, tool)
     return parser
 
 
@@ -51,25 +59,42 @@ def _add_settings(command: argparse.ArgumentParser, pipeline: Pipeline) -> None:
         title = name.rpartition(".")[0]
         if title not in groups:
             groups[title] = command.add_argument_group(title)
-        choices = f": {', '.join(field.metadata['choices'])}" if field.metadata["choices"] else ""
-        default = f" (default: {field.default})" if field.default != "" else ""
         metavar = "N" if not isinstance(field.default, str) else "PATH" if name in (*pipeline.paths, "out") else "NAME"
-        meaning = f"{field.metadata['meaning']}{choices}{default}".replace("%", "%%")
+        meaning = _meaning(field, shows_default=True)
         count: int | str = 1 if hasattr(Placement, name) else "+"
         groups[title].add_argument(_flag(name), dest=name, nargs=count, action="extend", metavar=metavar, help=meaning)
+
+
+def _add_tool_settings(command: argparse.ArgumentParser, tool: Tool) -> None:
+    """A tool that works on a run takes its defaults from there."""
+    if tool.operand:
+        command.add_argument("operand", metavar=tool.operand[0], help=tool.operand[1])
+    for name, field in tool.settings.leaves():
+        meaning = _meaning(field, shows_default=not tool.operand)
+        command.add_argument(_flag(name), dest=name, metavar="VALUE", help=meaning)
+
+
+def _meaning(field: dataclasses.Field[Any], *, shows_default: bool) -> str:
+    choices = f": {', '.join(field.metadata['choices'])}" if field.metadata["choices"] else ""
+    default = f" (default: {field.default})" if shows_default and field.default != "" else ""
+    return f"{field.metadata['meaning']}{choices}{default}".replace("%", "%%")
 
 
 def _run(arguments: Sequence[str] | None) -> None:
     parsed, unknown = _parser().parse_known_args(arguments)
     flags = vars(parsed)
-    pipeline = PIPELINES[flags.pop("command")]
+    command, operand = flags.pop("command"), flags.pop("operand", "")
     if unknown:
         require_choice("flag", unknown[0].partition("=")[0], [_flag(name) for name in flags])
+    if command in TOOLS:
+        print(TOOLS[command].run({name: value for name, value in flags.items() if value is not None}, operand), end="")
+        return
     config, *others = flags.pop("config") or [None]
     if others:
         raise InputError("--config is given more than once; merge the files")
 
-    run_study(read_request(pipeline, {name: values for name, values in flags.items() if values is not None}, config))
+    stated = {name: values for name, values in flags.items() if values is not None}
+    run_study(read_request(PIPELINES[command], stated, config))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

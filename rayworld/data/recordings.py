@@ -23,6 +23,7 @@ SCHEMA = pa.schema(
         column("is_terminal", pa.bool_(), "whether the game is over"),
         column("seed", pa.int64(), "of the reset that the episode follows from"),
         column("lead_in", pa.list_(pa.int16()), "in a first row, the actions from that reset to here; else empty"),
+        column("score", pa.float64(), "the sum of the rewards from that reset to here"),
     ]
 )
 
@@ -37,6 +38,7 @@ class Recording(NamedTuple):
     terminated: bool
     seed: int
     lead_in: NDArray[np.int16]
+    score: float = 0.0  # At the first row.
 
     def shrunk(self, height: int, width: int) -> "Recording":
         from rayworld.data.images import shrink  # Deferred: those who only carry recordings need no numba.
@@ -51,6 +53,7 @@ class Recording(NamedTuple):
             *(self.actions, self.rewards, self.lost_life, is_first, is_last, is_last & self.terminated),
             np.full(len(rows), self.seed),
             nest(self.lead_in, is_first * len(self.lead_in)),
+            self.score + self.rewards.cumsum(),
         ]
         return pa.table(columns, schema=SCHEMA)
 
@@ -70,4 +73,5 @@ def read_recordings(dataset: Dataset) -> Iterator[Recording]:
                 terminated=rows["is_terminal"][-1].as_py(),
                 seed=rows["seed"][0].as_py(),
                 lead_in=rows["lead_in"][0].values.to_numpy(),
+                score=rows["score"][0].as_py(),
             )

@@ -44,6 +44,10 @@ class Location:
         return Location(f"{self.address.rstrip('/')}/{name}")
 
     @property
+    def name(self) -> str:
+        return self.address.rpartition("/")[2]
+
+    @property
     def is_local(self) -> bool:
         return not self.address.startswith("s3://")
 

@@ -40,16 +40,20 @@ class Results:
 
 
 def find_weights(place: Location) -> Location:
-    """The weights of a run, or of the only trained run in a study."""
-    if (place / WEIGHTS).exists():
-        return place / WEIGHTS
     if place.address.endswith(".safetensors") and place.exists():
         return place
+    return find_in_run(place, WEIGHTS, "trained agent")
+
+
+def find_in_run(place: Location, file: str, what: str) -> Location:
+    """A run's file, or that of the only run in a study that has one."""
+    if (place / file).exists():
+        return place / file
     if not (place / RESULTS).exists():
-        cause = f"it has neither {WEIGHTS} nor {RESULTS}" if place.exists() else "there is no such folder"
-        raise InputError(f"{place} holds no trained agent: {cause}")
-    trained = [run["path"] for run in Results.read(place).runs if (place / run["path"] / WEIGHTS).exists()]
-    if len(trained) != 1:
-        choices = f"; choose from: {', '.join(trained)}" if trained else ""
-        raise InputError(f"the study {place} holds {len(trained)} trained agents{choices}")
-    return place / trained[0] / WEIGHTS
+        cause = f"it has neither {file} nor {RESULTS}" if place.exists() else "there is no such folder"
+        raise InputError(f"{place} holds no {what}: {cause}")
+    paths = [run["path"] for run in Results.read(place).runs if (place / run["path"] / file).exists()]
+    if len(paths) != 1:
+        choices = f"; choose from: {', '.join(paths)}" if paths else ""
+        raise InputError(f"the study {place} holds {len(paths)} {what}s{choices}")
+    return place / paths[0] / file

@@ -11,7 +11,7 @@ from rayworld.dreamer.settings import ModelSettings, ReplaySettings, TrainSettin
 if TYPE_CHECKING:
     from rayworld.dreamer.training import Training
 
-CHECKPOINT, REPLAY = "checkpoint.safetensors", "replay"
+CHECKPOINT, GUIDE, REPLAY = "checkpoint.safetensors", "guide.safetensors", "replay"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +20,8 @@ class DreamJob:
     relatives: tuple[Location, ...] = ()  # Folders of runs that differ only in their budget or their evaluation.
     about: dict[str, Any]  # Stored with the weights.
     archive: Location | None  # The dataset that fills the replay first. Without one, random play does.
+    guide: Location | None = None  # The places on the archive's best trajectory.
+    guide_steps: int = 0  # Spent on finding them, after the prefill.
     image: tuple[int, ...]
     actions: int
     prefill_steps: int

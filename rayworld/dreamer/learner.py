@@ -17,9 +17,8 @@ from rayworld.dreamer.replay import Batch
 from rayworld.dreamer.rssm import State
 from rayworld.dreamer.settings import TrainSettings
 
-METRICS = ("image", "reward", "discount", "kl", "imitation", "value", "critic", "entropy", "gradient")
+METRICS = ("image", "reward", "discount", "kl", "imitation", "grounding", "value", "critic", "entropy", "gradient")
 DECAY, CLIP, ADAM_EPSILON = 1e-6, 100.0, 1e-5
-IMITATION_SCALE = 10.0
 Terms = dict[str, Tensor]
 
 
@@ -72,19 +71,18 @@ class Learner:
         self.networks.zero_grad()
         with self._precision():
             terms, states = self.world_terms(batch)
-        # Imitation is weighed against the image loss here, and against the actor's own loss by its setting.
+        shaping = weights.shaping
         scales = {"image": 1.0, "reward": weights.reward, "discount": weights.discount, "kl": weights.kl}
-        torch.stack([scales.get(name, IMITATION_SCALE) * term for name, term in terms.items()]).sum().backward()
+        torch.stack([scales.get(name, shaping) * term for name, term in terms.items()]).sum().backward()
         gradient = self._descend("world")
-        if "imitation" in terms:
-            torch._foreach_div_([each.grad for each in self.networks.actor.parameters()], IMITATION_SCALE)
         if imagines:
             with self._precision():
                 terms |= self.behaviour_terms(*self._starts(states, batch.is_terminal))
-            (terms["actor"] - weights.entropy * terms["entropy"] + terms["critic"]).backward()
-            gradient = gradient + self._descend("critic")
-        if imagines or "imitation" in terms:
-            gradient = gradient + self._descend("actor")
+            actor = terms["actor"] - weights.entropy * terms["entropy"]
+            import os
+
+            (shaping * (float(os.environ.get("AW", 1)) * actor + (1 - weights.grounding) * terms["critic"])).backward()
+        gradient = gradient + self._descend("actor") + self._descend("critic")
         terms["gradient"] = gradient
         return torch.stack([terms.get(name, torch.zeros_like(gradient)).detach() for name in METRICS])
 
@@ -108,16 +106,27 @@ class Learner:
                 ),
                 "kl": losses.balanced_kl(logits, networks.rssm.prior_logits(states.memory), settings.loss.balance),
             }
-        if settings.loss.imitation or settings.loss.self_imitation:
-            terms["imitation"] = self._imitation(features, batch)
+        if settings.loss.imitation or settings.loss.self_imitation or settings.loss.grounding:
+            terms |= self._replayed_terms(features, batch)
         return terms, states
 
-    def _imitation(self, features: Tensor, batch: Any) -> Tensor:
-        weights = self._settings.loss
+    def _replayed_terms(self, features: Tensor, batch: Any) -> Terms:
+        """What the actor and the critic learn from real steps. It shapes the world model's states too."""
+        networks, settings, weights, terms = self.networks, self._settings, self._settings.loss, {}
         with torch.no_grad():
-            surprise = batch.to_go - _scalar(self.networks.slow_critic(features)).clamp(min=0)
-        worth = weights.imitation * batch.is_demonstrated + weights.self_imitation * surprise.clamp(0, 1)
-        return losses.imitation_loss(self.networks.actor(features).float(), batch.action, worth[:-1])
+            values = _scalar(networks.slow_critic(features))
+            is_cut = (batch.action[1:] < 0) & ~batch.is_terminal[:-1]
+            rewards = torch.where(is_cut, values[:-1], batch.reward[:-1].tanh())
+            discounts = settings.discount * ~(batch.is_terminal[:-1] | is_cut)
+            returns = losses.lambda_returns(rewards, discounts, values, settings.trace)
+            surprise = (torch.maximum(batch.to_go[:-1], returns) - values[:-1].clamp(min=0)).clamp(0, 1)
+        if weights.grounding:
+            predicted = _scalar(networks.critic(features[:-1]))
+            terms["grounding"] = weights.grounding * losses.critic_loss(predicted, returns, ~is_cut)
+        if weights.imitation or weights.self_imitation:
+            worth = weights.imitation * batch.is_demonstrated[:-1] + weights.self_imitation * surprise
+            terms["imitation"] = losses.imitation_loss(networks.actor(features).float(), batch.action, worth)
+        return terms
 
     def _starts(self, states: State, is_terminal: Tensor) -> tuple[State, Tensor]:
         latent, memory, ended = (each.detach().flatten(0, 1) for each in (*states, is_terminal))

@@ -5,7 +5,7 @@ import tempfile
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.signal import lfilter
 
 from rayworld.base.errors import StorageError
@@ -49,8 +49,9 @@ class Replay:
     def takes(self, episode: Recording) -> bool:
         return self._settings.draw == "rows" or len(episode.actions) >= self._length
 
-    def add(self, episode: Recording, *, is_demonstrated: bool = False) -> None:
-        rows, capacity = self._rows_of(episode)[-self._settings.capacity :], self._settings.capacity
+    def add(self, episode: Recording, *, bonus: ArrayLike = 0, is_demonstrated: bool = False) -> None:
+        """`bonus` is added to the rewards."""
+        rows, capacity = self._rows_of(episode, bonus)[-self._settings.capacity :], self._settings.capacity
         rows["is_demonstrated"], start = is_demonstrated, int(self._bounds[-1])
         room = capacity - start % capacity
         try:
@@ -66,11 +67,11 @@ class Replay:
         end = start + len(rows)
         self._bounds = np.append(self._bounds[np.searchsorted(self._bounds, end - capacity) :], end)
         rewarded = self._rewarded[np.searchsorted(self._rewarded, self._bounds[0]) :]
-        self._rewarded = np.append(rewarded, start + np.flatnonzero(rows["reward"] > 0))
+        self._rewarded = np.append(rewarded, start + np.flatnonzero(episode.rewards[-capacity:] > 0))
 
-    def _rows_of(self, episode: Recording) -> Rows:
+    def _rows_of(self, episode: Recording, bonus: ArrayLike) -> Rows:
         rows = np.zeros(len(episode.actions), self._row)
-        rows["image"], rows["action"], rows["reward"] = episode.images, episode.actions, episode.rewards
+        rows["image"], rows["action"], rows["reward"] = episode.images, episode.actions, np.add(episode.rewards, bonus)
         rows["is_terminal"] = episode.lost_life & self._settings.mortal
         rows["is_terminal"][-1] |= episode.terminated
         for life in np.split(rows, np.flatnonzero(rows["is_terminal"][:-1]) + 1):
@@ -91,7 +92,7 @@ class Replay:
         bounds = self._bounds
         if self._settings.draw == "rows":
             places = rng.integers(bounds[0], bounds[-1], count)
-            return self._within_episode(places, places)
+            return self._within_episode(places, places - rng.integers(self._length, size=count))
         episodes = rng.integers(len(bounds) - 1, size=count)
         return self._within_episode(bounds[episodes], rng.integers(bounds[episodes], bounds[episodes + 1] + 1))
 
@@ -107,8 +108,8 @@ class Replay:
 
     def _read(self, window: Rows, place: int) -> None:
         """After the newest row comes the oldest."""
-        capacity, first, end = self._settings.capacity, *self._bounds[[0, -1]].tolist()
+        capacity, first, end = self._settings.capacity, int(self._bounds[0]), int(self._bounds[-1])
         while len(window):
             count = min(len(window), end - place, capacity - place % capacity)
-            os.preadv(self._file.fileno(), [window[:count].view(np.uint8)], place % capacity * self._row.itemsize)
+            os.preadv(self._file.fileno(), [window[:count].view(np.uint8).data], place % capacity * self._row.itemsize)
             window, place = window[count:], place + count if place + count < end else first

@@ -8,7 +8,9 @@ from rayworld.base.settings import Settings, setting
 @dataclass(frozen=True, kw_only=True)
 class ModelSettings(Settings):
     vision: str = setting(
-        "dense", "DreamerV2's convolutions, or dense layers over what differs from a backdrop", choices=("conv", "dense")
+        "dense",
+        "DreamerV2's convolutions, or dense layers over what differs from a backdrop",
+        choices=("conv", "dense"),
     )
     side: int = setting(32, "of the frames that it sees, at most", within=(4, 256))
     width: int = setting(192, "dense: units of the encoder and decoder; conv: first channels", within=(1, 4_096))
@@ -27,6 +29,8 @@ class LossSettings(Settings):
     balance: float = setting(0.8, "the share of it that moves the prior", within=(0, 1))
     entropy: float = setting(3e-3, "weight of the actor's entropy", within=(0, 100))
     imitation: float = setting(0.0, "weight of copying the archive's best trajectory", within=(0, 100))
+    grounding: float = setting(0.0, "share of the critic's loss that is on real steps, not imagined", within=(0, 1))
+    shaping: float = setting(10.0, "weight of the actor's and critic's losses beside the image's", within=(1e-6, 1e6))
     self_imitation: float = setting(0.0, "weight of copying actions that beat the critic's value", within=(0, 100))
 
 
@@ -59,4 +63,5 @@ class ReplaySettings(Settings):
     )
     rewarded: float = setting(0.0, "share of a batch that is drawn from on or before a reward", within=(0, 1))
     demonstrated: float = setting(0.2, "share from the best trajectory, if that is imitated", within=(0, 1))
+    progress: float = setting(0.0, "reward in training for each place gained on the best trajectory", within=(0, 1))
     mortal: bool = setting(False, "whether the learner takes a lost life for the end of the game")

@@ -13,6 +13,7 @@ from rayworld.data.recordings import Recording, read_recordings
 from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS
 from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
+from rayworld.dreamer.guide import Guide
 from rayworld.dreamer.jobs import CHECKPOINT, REPLAY, Briefing, DreamJob, Experience, Status
 from rayworld.dreamer.journal import Journal
 from rayworld.dreamer.learner import METRICS, Learner
@@ -36,13 +37,14 @@ class Training:
         self._replay, self._best = (Replay(job.replay, job.train, job.image) for _ in range(2))
         self._journal = Journal(job.folder / REPLAY, {"image": list(job.image)}, job.replay.capacity)
         self._steps, self._curve = 0, ReturnCurve()
+        self._guide = Guide.read(job.guide) if job.guide and job.replay.progress else None
         if job.train.loss.imitation:
-            self._best.add(next(self._archived()), is_demonstrated=True)
+            self._add(self._best, next(self._archived()))
         if found := self._furthest_checkpoint():
             self._resume(*found)
         elif job.archive:
             self._store(self._archived())
-            self._steps = job.prefill_steps
+            self._steps = job.prefill_steps + job.guide_steps
         self._rng = np.random.default_rng([job.seed, self._steps, self._learner.updates])
         torch.manual_seed(self._rng.integers(2**63))
         self._save()
@@ -65,14 +67,18 @@ class Training:
         self._steps, self._curve = stored.about["steps"], ReturnCurve(stored.about["curve"])
         try:
             for episode in self._journal.reopen(folder / REPLAY, stored.about["replay"]):
-                self._replay.add(episode)
+                self._add(self._replay, episode)
         except DamagedFileError as error:
             raise DamagedFileError(f"{error}; restore it, or delete {folder / CHECKPOINT} to train afresh") from None
 
     def _store(self, episodes: Iterator[Recording]) -> None:
         for episode in filter(self._replay.takes, episodes):
-            self._replay.add(episode)
+            self._add(self._replay, episode)
             self._journal.add(episode)
+
+    def _add(self, replay: Replay, episode: Recording) -> None:
+        bonus = self._job.replay.progress * self._guide.progress(episode) if self._guide else 0
+        replay.add(episode, bonus=bonus, is_demonstrated=replay is self._best)
 
     def learn(self, experiences: Sequence[Experience]) -> Status:
         """Pretraining goes in spells: call this with no experience until it is over."""

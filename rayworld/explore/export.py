@@ -66,6 +66,7 @@ def record(stretch: Stretch, tree: ActionTree, playback: Playback, side: int) ->
         terminated=bool(step and step.terminated),
         seed=int(rows["action"][0]),
         lead_in=actions[1 : stretch.first + 1],
+        score=float(rewards[: stretch.first + 1].sum()),
     )
 
 

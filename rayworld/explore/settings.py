@@ -75,10 +75,9 @@ class ExportSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExploreSettings(Settings):
-    env: str = setting("ALE/MontezumaRevenge-v5", "a Gymnasium id, or MODULE:ID, with pixels and discrete actions")
-    steps: int = setting(2_000_000, "to emulate, those spent returning included", within=(1, 1e12))
-    seed: int = setting(0, "decides the random walks, and by default the game's reset", within=(0, 2**32 - 1))
+class StrategySettings(Settings):
+    """How to explore, whatever the game and the budget."""
+
     method: str = setting("frontier", "defaults for all other settings: ours, or a paper's", choices=METHODS)
     return_by: str = setting(
         "auto", "auto is policy under sticky actions, snapshot on Atari, and replay elsewhere", choices=RETURNS
@@ -86,9 +85,16 @@ class ExploreSettings(Settings):
     sticky: float = setting(
         0.0, "Atari: the chance that a tick repeats the last action; usually 0.25", within=(0, 0.99)
     )
-    reset_seed: int = setting(-1, "fixes the game's layout for all seeds; -1 is the run's seed", within=(-1, 2**32 - 1))
     cells: CellSettings = CellSettings()
     select: SelectSettings = SelectSettings()
     walk: WalkSettings = WalkSettings()
     policy: PolicySettings = PolicySettings()
     export: ExportSettings = ExportSettings()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExploreSettings(StrategySettings):
+    env: str = setting("ALE/MontezumaRevenge-v5", "a Gymnasium id, or MODULE:ID, with pixels and discrete actions")
+    steps: int = setting(2_000_000, "to emulate, those spent returning included", within=(1, 1e12))
+    seed: int = setting(0, "decides the random walks, and by default the game's reset", within=(0, 2**32 - 1))
+    reset_seed: int = setting(-1, "fixes the game's layout for all seeds; -1 is the run's seed", within=(-1, 2**32 - 1))

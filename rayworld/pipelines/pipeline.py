@@ -99,3 +99,16 @@ class Pipeline(ABC):
     @abstractmethod
     def summary(self, out: Location, finished: list[Record], requested: list[Record]) -> Summary:
         """`finished` is of the whole study, and is never empty; `requested` is what this command asked for."""
+
+
+class Tool(ABC):
+    """A command that runs in this process, and keeps no study."""
+
+    name: ClassVar[str]
+    purpose: ClassVar[str]
+    settings: ClassVar[type[Settings]]
+    operand: ClassVar[tuple[str, str] | None] = None  # The name and the meaning of what it works on.
+
+    @abstractmethod
+    def run(self, stated: Values, operand: str) -> str:
+        """Takes the settings as they were typed, and returns what to print."""

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,13 +10,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rayworld.base.errors import StorageError
 from rayworld.base.settings import group, parse_integer
 from rayworld.data.episodes import setup_of
 from rayworld.data.scene import Poses, Scene, SceneLike
-from rayworld.data.storage import Location
-from rayworld.data.study import find_weights
-from rayworld.data.tensors import read_tensors
+from rayworld.data.tensors import TensorFile
 from rayworld.reader.imagination import Imagination
 from rayworld.reader.model import WorldModel
 from rayworld.search.planners import planner_for
@@ -79,11 +75,6 @@ class Agent:
         return lambda episodes, poses, keys: planner.action_values(episodes, poses.reshape(len(poses), -1), keys)
 
 
-def load_agent(path: str | os.PathLike[str], **search: Any) -> Agent:
-    file = find_weights(Location.parse(path))
-    stored = read_tensors(file)
-    try:
-        model, trained_with = WorldModel.restore(stored), group(stored.about["settings"], "search")
-    except (KeyError, TypeError, RuntimeError):
-        raise StorageError(f"{file} does not hold a Reader agent") from None
-    return Agent(model, SearchSettings.from_flat(trained_with | search))
+def restore_agent(stored: TensorFile, **search: Any) -> Agent:
+    trained_with = group(stored.about["settings"], "search")
+    return Agent(WorldModel.restore(stored), SearchSettings.from_flat(trained_with | search))

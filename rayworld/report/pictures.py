@@ -1,11 +1,13 @@
-"""Pictures of games and of their exploration, as the bytes of PNG and GIF files."""
+"""Pictures of games, of their exploration and of learning, as the bytes of PNG and GIF files."""
 
 import io
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import PIL.Image
+import PIL.ImageDraw
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, StrMethodFormatter
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ from rayworld.data.images import Image
 
 _LEAST_SIDE = 200
 _FRAME_MILLISECONDS, _LEAST_MILLISECONDS, _LAST_MILLISECONDS = 60, 5_000, 2_000
+_PANEL_SIDE, _MARGIN = 128, 18
 _SHEET_COLUMNS, _CELL_INCHES = 8, 1.7
 
 
@@ -25,6 +28,44 @@ def animation(frames: Sequence[Image]) -> bytes:
     file = io.BytesIO()
     first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
     return file.getvalue()
+
+
+def prediction_film(truth: NDArray[np.uint8], predicted: NDArray[np.uint8], seen: int) -> bytes:
+    """Pictures `[T, N, height, width, 3]` as rows of the truth, the prediction and their difference."""
+    zoom = math.ceil(_PANEL_SIDE / max(truth.shape[2:4]))
+    errors = np.maximum(truth, predicted) - np.minimum(truth, predicted)
+    panels = np.stack([truth, predicted, errors], 1).repeat(zoom, 3).repeat(zoom, 4)
+    panels = np.pad(panels, ((0, 0), (0, 0), (0, 0), (_MARGIN, 0), (2, 2), (0, 0)), constant_values=255)
+    frames = []
+    for step, rows in enumerate(panels):
+        sheet = PIL.Image.fromarray(np.vstack([np.hstack(row) for row in rows]))
+        model = "model, seeing the frames" if step < seen else f"model, told only the actions: step {step - seen + 1}"
+        for row, caption in enumerate(("truth", model, "difference")):
+            PIL.ImageDraw.Draw(sheet).text((3, row * rows.shape[2] + 2), caption, fill="black", font_size=12)
+        frames.append(np.asarray(sheet))
+    return animation(frames)
+
+
+def learning_curves(arms: Sequence[tuple[str, Sequence[Sequence[tuple[float, float]]]]], title: str) -> bytes:
+    """Each arm has a label and, for each of its seeds, points of steps and return."""
+    figure = Figure((8, 5), layout="constrained")
+    axes = figure.subplots()
+    for number, (label, seeds) in enumerate(arms):
+        style: dict[str, Any] = {"color": f"C{number % 10}", "linestyle": ("-", "--", ":", "-.")[number % 4]}
+        curves = [np.array(points).T for points in seeds if points]
+        for steps, returns in curves:
+            axes.plot(steps, returns, alpha=0.3, linewidth=1, marker=".", markersize=2, **style)
+        grid = np.unique(np.concatenate([[], *(steps for steps, _ in curves)]))
+        grid = grid[grid >= max((steps[0] for steps, _ in curves), default=0)]
+        mean = np.mean([np.interp(grid, *curve) for curve in curves], 0) if curves else grid
+        axes.plot(grid, mean, linewidth=2, label=label, **style)
+    axes.set(xlabel="steps, the prefill's included", ylabel="return in training, from a true reset", xlim=(0, None))
+    axes.set_title(title, parse_math=False)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.grid(alpha=0.3)
+    for text in axes.legend(title="bold: the mean of the seeds", fontsize=9).get_texts():
+        text.set_parse_math(False)
+    return _png(figure)
 
 
 def contact_sheet(captioned: Sequence[tuple[Image, str]]) -> bytes:

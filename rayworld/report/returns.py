@@ -1,7 +1,11 @@
 """A learning curve: the returns of training episodes against the steps taken, in bounded memory."""
 
 from collections.abc import Sequence
+from typing import Self
 
+from rayworld.data.storage import Location
+
+VERSION = 1
 POINTS = 500
 EPISODES_A_MEAN = 10
 
@@ -14,6 +18,13 @@ class ReturnCurve:
 
     def __init__(self, points: Sequence[Sequence[float]] = ()) -> None:
         self.points = [list(point) for point in points]
+
+    @classmethod
+    def read(cls, file: Location) -> Self:
+        return cls(file.read_json(version=VERSION)["points"])
+
+    def write(self, file: Location) -> None:
+        file.write_json({"points": self.points}, version=VERSION)
 
     def add(self, steps: int, returns: Sequence[float]) -> None:
         if not returns:

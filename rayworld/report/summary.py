@@ -1,7 +1,7 @@
 """What a study says, and writes beside its results, as it ends."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from rayworld.data.storage import Location
@@ -16,12 +16,15 @@ class Summary(NamedTuple):
     shown: list[Row]  # The same, for people.
     remarks: list[str]
     places: Mapping[str, object]  # Where to find what the runs made.
+    pictures: Mapping[str, Callable[[], bytes]] = {}  # Of the whole study, by file name.
 
 
 def write_tables(out: Location, summary: Summary | None) -> None:
     if summary:
         (out / MARKDOWN).write(as_markdown(summary.shown).encode())
         (out / CSV).write(as_csv(summary.rows).encode())
+        for name, draw in summary.pictures.items():
+            (out / name).write(draw())
     else:
         (out / MARKDOWN).delete()
         (out / CSV).delete()

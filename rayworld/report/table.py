@@ -12,9 +12,12 @@ from rayworld.data.study import Record
 Row = dict[str, Any]
 
 
-def group_seeds(records: Sequence[Record], always_shown: Sequence[str]) -> list[tuple[Row, list[Record]]]:
+def group_seeds(
+    records: Sequence[Record], always_shown: Sequence[str], implying: Sequence[str] = ("method",)
+) -> list[tuple[Row, list[Record]]]:
     """Runs that differ only in their seed, under the settings that tell them from the rest."""
-    methods = [run["settings"].get("method") for run in records]  # What only a method changes needs no column.
+    # What only those settings change needs no column.
+    methods = [tuple(map(run["settings"].get, implying)) for run in records]
     varied = [
         name
         for name in records[0]["settings"]

@@ -7,6 +7,7 @@ from rayworld.data.dataset import Shard, shard_name
 from rayworld.data.storage import Location
 from rayworld.envs.rtfm.spec import GameSpec
 from rayworld.explore.jobs import ExportJob
+from rayworld.rollout.pixels.jobs import GuideJob, ProbeJob, ScoreJob
 from rayworld.search.settings import SearchSettings
 
 
@@ -60,7 +61,7 @@ class OptimumJob:
     file: Location  # Keeps the answer for the study's other runs.
 
 
-Job = CollectJob | EvaluateJob | FidelityJob | OptimumJob | ExportJob
+Job = CollectJob | EvaluateJob | FidelityJob | OptimumJob | ExportJob | ScoreJob | ProbeJob | GuideJob
 
 
 class Played(NamedTuple):

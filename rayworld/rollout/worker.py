@@ -12,11 +12,13 @@ from rayworld.base.errors import StorageError
 from rayworld.base.keys import fork, fork_range
 from rayworld.data.dataset import Shard, read_episodes, shard_name, write_table
 from rayworld.data.episodes import Episodes
+from rayworld.data.tensors import read_tensors
 from rayworld.envs.rtfm.game import game_of
 from rayworld.envs.rtfm.solver import optimum
 from rayworld.explore.jobs import ExportJob
 from rayworld.rollout.fidelity import measure_fidelity
 from rayworld.rollout.jobs import CollectJob, EvaluateJob, FidelityJob, Job, OptimumJob, Played, Player, ShardJob
+from rayworld.rollout.pixels.jobs import GuideJob, ProbeJob, ScoreJob
 from rayworld.rollout.play import Policy, play
 from rayworld.rollout.policies import agent_policy, collection_policy, oracle_policy, random_policy
 
@@ -28,7 +30,7 @@ _FIRST_BATCH = 64
 _SIMULATIONS_AT_ONCE = 400_000  # Bounds the memory of a batch's search trees.
 
 
-def run(job: Job) -> Played | dict[str, Any]:
+def run(job: Job) -> Played | dict[str, Any] | list[float]:
     match job:
         case CollectJob():
             return _fill(job, lambda: collect(job), is_enough=lambda stored: stored.frames >= job.frames)
@@ -43,6 +45,18 @@ def run(job: Job) -> Played | dict[str, Any]:
             from rayworld.explore.products import make_products  # Deferred: Reader's jobs need no emulator.
 
             return make_products(job.exploration)
+        case ScoreJob():
+            from rayworld.rollout.pixels.scoring import score
+
+            return score(job)
+        case GuideJob():
+            from rayworld.rollout.pixels.marking import make_guide
+
+            return make_guide(job)
+        case ProbeJob():
+            from rayworld.rollout.pixels.probing import probe
+
+            return probe(job)
 
 
 def collect(job: CollectJob) -> Episodes:
@@ -74,10 +88,10 @@ def _policy(player: Player) -> Policy:
 
 
 def _agent(player: Player) -> "Agent":
-    from rayworld.reader.agent import load_agent  # Deferred: collection with the oracle needs no torch.
+    from rayworld.reader.agent import restore_agent  # Deferred: collection with the oracle needs no torch.
 
     assert player.weights is not None
-    return load_agent(player.weights.address, **player.search.flat())
+    return restore_agent(read_tensors(player.weights), **player.search.flat())
 
 
 def _fill(job: ShardJob, produce: Callable[[], Episodes], *, is_enough: Callable[[Episodes], bool]) -> Played:

@@ -7,6 +7,7 @@ from rayworld.base.errors import RayworldError
 from rayworld.base.fingerprint import code_fingerprint
 from rayworld.data.storage import Location
 from rayworld.data.study import RESULTS
+from rayworld.dreamer.jobs import Briefing, DreamJob
 from rayworld.explore.jobs import PolicyJob
 from rayworld.reader.jobs import TrainJob
 from rayworld.rollout.jobs import Job
@@ -44,13 +45,16 @@ class Rollout(Actor):
 
 
 class Learner(Actor):
-    """A `TrainJob` advances through its dataset, and a `PolicyJob` learns from what it is sent."""
+    """A `TrainJob` advances through its dataset, and the other jobs learn from what they are sent."""
 
-    def start(self, job: TrainJob | PolicyJob) -> None:
+    def start(self, job: TrainJob | PolicyJob | DreamJob) -> None:
         self._training: Any = job.start()
 
     def learn(self, experience: Any) -> Any:
         return self._training.learn(experience)
+
+    def briefing(self) -> Briefing:
+        return self._training.briefing()
 
     def finish(self) -> dict[str, Any]:
         return self._training.finish()

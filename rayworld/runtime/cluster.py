@@ -22,8 +22,8 @@ from rayworld.data.storage import Location
 from rayworld.runtime import joins_cluster
 
 HEAD = "node:__internal_head__"
-# Datasets and checkpoints travel through files, so only messages pass through the object store.
-_OBJECT_STORE_BYTES, _OBJECT_STORE_BYTES_A_CORE = 100 << 20, 16 << 20
+# Datasets and checkpoints travel through files, so only messages and a policy's weights pass through the object store.
+_OBJECT_STORE_BYTES, _OBJECT_STORE_BYTES_A_CORE = 200 << 20, 16 << 20
 _TRIAL_BYTES = 300 << 20
 _MOST_LEARNERS_A_GPU = 8
 _LOCAL_FILE_SYSTEMS = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "overlay", "tmpfs", "apfs"}

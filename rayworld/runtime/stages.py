@@ -64,7 +64,7 @@ class Crew:
                 hire()
             hired = len(calls)
             while queue or working():
-                call = self._first_of(list(calls), "" if working() else "1 CPU")
+                call = self.first_of(list(calls), "" if working() else "1 CPU")
                 actor, index = calls.pop(call)
                 try:
                     result = answer(call)
@@ -122,13 +122,13 @@ class Crew:
         actor = self.hire(role, role.__name__.lower(), num_cpus=cpus, num_gpus=gpu, label_selector=_NOT_SPOT)
         try:
             needs = f"{cpus} CPU" + (f" and {gpu:g} GPU" if gpu else "") + " on a node that is not spot"
-            answer(self._first_of([actor.check.remote(self.site)], needs))
+            answer(self.first_of([actor.check.remote(self.site)], needs))
             answer(actor.start.options(name="load data").remote(job))
             yield actor
         finally:
             ray.kill(actor)
 
-    def _first_of(self, calls: list[ray.ObjectRef], needs: str) -> ray.ObjectRef:
+    def first_of(self, calls: list[ray.ObjectRef], needs: str) -> ray.ObjectRef:
         while not (ready := ray.wait(calls, timeout=PATIENCE_SECONDS)[0]):
             if needs:
                 self.tell.waiting_for(needs)

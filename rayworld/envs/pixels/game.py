@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from rayworld.base.errors import InputError
-from rayworld.data.images import Image
+from rayworld.data.images import Image, as_image, as_picture
 
 
 class Step(NamedTuple):
@@ -23,6 +23,7 @@ class Game(ABC):
 
     actions: int
     can_restore = False
+    brightest: float = 255  # A full pixel in its own observations.
 
     @abstractmethod
     def reset(self, seed: int) -> None: ...
@@ -40,14 +41,7 @@ class Game(ABC):
 
     def picture(self) -> Image:
         """What a person sees: red, green and blue."""
-        frame = self.frame()
-        if frame.shape[2] == 4 and frame[..., 3].min() == 255:  # Opaque, and not a fourth kind of thing.
-            frame = frame[..., :3]
-        channels = frame.shape[2]
-        if channels in (1, 3):
-            return np.repeat(frame, 3 // channels, axis=2)
-        hues = 2 * np.pi * (np.arange(channels)[:, None] / channels + np.arange(3) / 3)
-        return (frame[..., None] * (0.6 + 0.4 * np.cos(hues))).max(2).astype(np.uint8)
+        return as_picture(self.frame())
 
     def snapshot(self) -> bytes:
         raise NotImplementedError
@@ -66,7 +60,7 @@ class GymnasiumGame(Game):
     def __init__(self, env: gymnasium.Env[Any, Any], actions: gymnasium.spaces.Discrete, *, pure: bool) -> None:
         self._env, self._first_action, self.actions = env, int(actions.start), int(actions.n)
         self._renders, self._pure = not is_image(env.observation_space), pure
-        self._brightest = 255 if self._renders else float(env.observation_space.high.max())  # type: ignore[attr-defined]
+        self.brightest = 255 if self._renders else float(env.observation_space.high.max())  # type: ignore[attr-defined]
 
     def reset(self, seed: int) -> None:
         self._note(*self._env.reset(seed=seed))
@@ -84,12 +78,7 @@ class GymnasiumGame(Game):
         self._pixels: Any = observation if not self._renders else None if self._pure else self._env.render()
 
     def frame(self) -> Image:
-        pixels = np.atleast_3d(self._env.render() if self._pixels is None else self._pixels)  # type: ignore[arg-type]
-        if pixels.shape[0] < min(pixels.shape[1:]) and pixels.shape[2] > 4:
-            pixels = np.moveaxis(pixels, 0, 2)
-        if self._brightest != 255:
-            pixels = np.rint(pixels * (255 / self._brightest))
-        return np.array(pixels, np.uint8, order="C")
+        return as_image(self._env.render() if self._pixels is None else self._pixels, self.brightest)
 
 
 def is_image(space: gymnasium.Space[Any]) -> bool:

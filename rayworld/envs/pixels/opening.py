@@ -1,8 +1,10 @@
 """From an environment's id to a game, or to a message that says why it cannot be one."""
 
+import functools
 import importlib
+import sys
 import zlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -32,7 +34,7 @@ def open_game(env_id: str, *, sticky: float = 0.0, pooled: bool = False) -> Game
     env, is_minigrid = _make(spec), spec.id.startswith(_MINIGRID)
     if not isinstance(actions := env.action_space, gymnasium.spaces.Discrete) or actions.n > MAX_ACTIONS:
         raise InputError(
-            f"{env_id} has the actions {brief(actions)}, and exploration needs Discrete ones, {MAX_ACTIONS:,} at most; "
+            f"{env_id} has the actions {brief(actions)}, and rayworld needs Discrete ones, {MAX_ACTIONS:,} at most; "
             "register it with a wrapper such as gymnasium.wrappers.DiscretizeAction, and give that as MODULE:ID"
         )
     if not is_image(env.observation_space):
@@ -45,12 +47,34 @@ def open_game(env_id: str, *, sticky: float = 0.0, pooled: bool = False) -> Game
     return GymnasiumGame(env, actions, pure=is_minigrid)
 
 
+class Description(NamedTuple):
+    actions: int
+    frame: tuple[int, ...]
+    brightest: float
+    is_atari: bool
+
+    def image(self, side: int) -> tuple[int, ...]:
+        """The shape of a frame that has been shrunk to at most this side."""
+        return min(self.frame[0], side), min(self.frame[1], side), self.frame[2]
+
+
+@functools.cache
+def describe_game(env_id: str, sticky: float = 0.0) -> Description:
+    game = open_game(env_id, sticky=sticky)
+    game.reset(0)
+    return Description(game.actions, game.frame().shape, game.brightest, isinstance(game, AtariGame))
+
+
 def _find(env_id: str) -> EnvSpec:
     module, _, name = env_id.rpartition(":")
-    module = module or ("minigrid" if name.startswith(_MINIGRID) else "")
+    module = module or (
+        "minigrid" if name.startswith(_MINIGRID) else "minatar.gym" if name.startswith("MinAtar/") else ""
+    )
     try:
         if module:
             importlib.import_module(module)
+        if module == "minatar.gym" and "MinAtar/Breakout-v0" not in gymnasium.registry:
+            sys.modules[module].register_envs()  # Importing it does not.
         return gymnasium.spec(name)
     except (ImportError, TypeError) as error:
         raise InputError(
@@ -70,8 +94,11 @@ def _make(spec: EnvSpec, **options: Any) -> gymnasium.Env[Any, Any]:
         raise InputError(f"cannot make {spec.id}: {error}") from None
 
 
-def require_repeatable(env_id: str) -> None:
+@functools.cache
+def is_repeatable(env_id: str) -> bool:
     """Play the same actions from the same seed, twice in one copy of the game and once in another."""
+    if describe_game(env_id).is_atari:
+        return True
 
     def play(game: Game) -> list[object]:
         game.reset(0)
@@ -84,8 +111,7 @@ def require_repeatable(env_id: str) -> None:
         return seen
 
     game = open_game(env_id)
-    if not play(game) == play(game) == play(open_game(env_id)):
-        raise not_repeatable(env_id)
+    return play(game) == play(game) == play(open_game(env_id))
 
 
 def not_repeatable(env_id: str) -> InputError:

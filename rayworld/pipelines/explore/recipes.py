@@ -1,7 +1,6 @@
 """Checking an exploration's settings against one another, and against the game."""
 
-import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from rayworld.base.errors import InputError
@@ -19,18 +18,7 @@ class Recipe(NamedTuple):
 
 
 def read_recipes(choices: Iterable[Values]) -> list[Recipe]:
-    # Deferred: --help needs no emulator.
-    from rayworld.envs.pixels.atari import AtariGame
-    from rayworld.envs.pixels.opening import open_game, require_repeatable
-
-    @functools.cache
-    def inspect(env: str, sticky: float, is_replayed: bool) -> tuple[int, bool]:
-        game = open_game(env, sticky=sticky)
-        if is_replayed and not isinstance(game, AtariGame):  # The emulator is known to be repeatable.
-            require_repeatable(env)
-        return game.actions, isinstance(game, AtariGame)
-
-    return [_recipe(_settings(chosen), inspect) for chosen in choices]
+    return [_recipe(_settings(chosen)) for chosen in choices]
 
 
 def _settings(chosen: Values) -> ExploreSettings:
@@ -50,9 +38,13 @@ def _settings(chosen: Values) -> ExploreSettings:
     return settings
 
 
-def _recipe(settings: ExploreSettings, inspect: Callable[[str, float, bool], tuple[int, bool]]) -> Recipe:
-    is_replayed = settings.return_by != "policy" or settings.export.steps > 0
-    actions, is_atari = inspect(settings.env, settings.sticky, is_replayed)
+def _recipe(settings: ExploreSettings) -> Recipe:
+    # Deferred: --help needs no emulator.
+    from rayworld.envs.pixels.opening import describe_game, is_repeatable, not_repeatable
+
+    actions, _, _, is_atari = describe_game(settings.env, settings.sticky)
+    if (settings.return_by != "policy" or settings.export.steps > 0) and not is_repeatable(settings.env):
+        raise not_repeatable(settings.env)
     if settings.return_by == "snapshot" and not is_atari:
         raise InputError(f"only Atari games have snapshots, and {settings.env} is not one; give --return-by replay")
     values = settings.flat()

@@ -16,14 +16,18 @@ _RATE_WINDOW = 10  # Statuses.
 
 def execute(recipe: Recipe, home: Home, crew: Crew) -> dict[str, Any]:
     job = ExploreJob(settings=recipe.resolved, folder=home.folder, relatives=home.relatives)
-    found = find(job, recipe.actions, crew)
+    return explore_and_export(job, recipe.actions, crew)
+
+
+def explore_and_export(job: ExploreJob, actions: int, crew: Crew) -> dict[str, Any]:
+    found = _find(job, actions, crew)
     crew.tell(Progress("export", 0, 1, "archives"))
     ((_, made),) = crew.rollouts("export", [ExportJob(job)])
     crew.tell(Progress("export", 1, 1, "archives"))
     return {"return_by": job.settings.return_by, **made, **found}
 
 
-def find(job: ExploreJob, actions: int, crew: Crew) -> dict[str, Any]:
+def _find(job: ExploreJob, actions: int, crew: Crew) -> dict[str, Any]:
     """Explore until the budget is spent."""
     policy = PolicyJob(exploration=job, actions=actions) if job.settings.return_by == "policy" else None
     crew.tell(Progress("explore", 0, job.settings.steps, "steps"))

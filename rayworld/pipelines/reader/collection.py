@@ -48,7 +48,7 @@ def collect_shared(runs: list[ReaderRun], site: Site, capacity: Capacity, displa
             users[run.dataset].append(run)
     for folder, sharing in users.items():
         if len(sharing) > 1:
-            name = f"data-{folder.address.rpartition('/')[2]}"
+            name = f"data-{folder.name}"
             tell = Reporter(site.study, name, functools.partial(display.show, name))
             crew = Crew(name=name, site=site, capacity=capacity, peers=1, gpu=0, tell=tell)
             collect(max(sharing, key=lambda run: run.settings.frames), crew)

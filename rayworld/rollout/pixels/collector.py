@@ -5,6 +5,7 @@ import torch
 
 from rayworld.data.dataset import Dataset
 from rayworld.data.recordings import Recording, read_recordings
+from rayworld.dreamer.guide import Guide
 from rayworld.dreamer.jobs import Briefing, Experience
 from rayworld.dreamer.networks import Networks
 from rayworld.dreamer.policy import Policy
@@ -24,8 +25,9 @@ class Collector:
         self._seats = [Seat(job.env, job.game, side=learner.model.side, seed=seed) for seed in seeds]
         self._placed = round(games * job.collect.starts)  # The first so many seats start on the best trajectory.
         if self._placed:
-            assert learner.archive
-            self._starts = Starts(job.env, next(read_recordings(Dataset.open(learner.archive))))
+            assert learner.archive and learner.guide
+            best = next(read_recordings(Dataset.open(learner.archive)))
+            self._starts = Starts(job.env, best, Guide.read(learner.guide), job.collect.stay)
 
     def play(self, briefing: Briefing | None, steps: int, *, flush: bool = False) -> Experience:
         """Take exactly `steps` steps, at random if there is no briefing. `flush` hands over unfinished episodes too."""
@@ -59,7 +61,7 @@ class Collector:
         seat = self._seats[lane]
         seat.step(action)
         if lane < self._placed:
-            seat.is_over |= seat.steps - seat.rewarded_at >= self._settings.stay
+            seat.is_over |= self._starts.is_spent(seat)
         elif seat.is_over:
             experience.returns.append(seat.score)
         if seat.is_over or seat.recorded_steps >= self._settings.piece:

@@ -1,6 +1,6 @@
 """Work on pixel games for rollout actors. It can be described without importing torch or an emulator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from rayworld.data.storage import Location
@@ -9,6 +9,8 @@ from rayworld.rollout.pixels.settings import CollectSettings, GameSettings
 
 if TYPE_CHECKING:
     from rayworld.rollout.pixels.collector import Collector
+
+SHARD_EPISODES = 25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +31,7 @@ class PlayJob:
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreJob:
-    """Play some of an evaluation's episodes. Each depends on the seed and its number alone."""
+    """Play some of an evaluation's episodes. Every player gets the same deal in an episode of the same number."""
 
     env: str
     game: GameSettings
@@ -40,6 +42,12 @@ class ScoreJob:
     greedy: bool = False
     film: Location | None = None  # Where to put a GIF of the first of these episodes.
 
+    def shards(self) -> list["ScoreJob"]:
+        return [
+            replace(self, episodes=self.episodes[first : first + SHARD_EPISODES], film=None if first else self.film)
+            for first in range(0, len(self.episodes), SHARD_EPISODES)
+        ]
+
 
 @dataclass(frozen=True, kw_only=True)
 class ProbeJob:
@@ -48,3 +56,14 @@ class ProbeJob:
     weights: Location
     dataset: Location
     film: Location
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuideJob:
+    """Mark the places on an archive's best trajectory."""
+
+    env: str
+    archive: Location
+    image: tuple[int, ...]
+    most_steps: int
+    file: Location

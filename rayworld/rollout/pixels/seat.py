@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rayworld.data.images import shrink
+from rayworld.data.images import Image, shrink
 from rayworld.data.recordings import NO_ACTION, Recording
 from rayworld.envs.pixels.opening import open_game
 from rayworld.rollout.pixels.settings import GameSettings
@@ -17,6 +17,8 @@ SEEDS = 2**31
 
 
 class Seat:
+    """With a `side` of 0, no frames are made."""
+
     def __init__(self, env: str, settings: GameSettings, *, side: int, seed: int) -> None:
         self.game = open_game(env, sticky=settings.sticky, pooled=True)
         self.game.reset(seed)
@@ -30,20 +32,24 @@ class Seat:
         self.game.restart(seed, idle_ticks=int(rng.integers(settings.noops) + 1) if settings.noops else 0)
         self.begin(seed)
 
-    def begin(self, seed: int) -> None:
+    def begin(self, seed: int, score: float = 0.0) -> None:
         """Start an episode from wherever the game is."""
-        self.score, self.steps, self.rewarded_at, self.action = 0.0, 0, 0, NO_ACTION
+        self.score, self.steps, self.action, self.lost_life = score, 0, NO_ACTION, False
         self.is_over = self._terminated = False
-        self.image, self._seed = shrink(self.game.frame(), self._side, self._side), seed
+        self.image, self._seed = self._look(), seed
         self._rows = [(self.image, NO_ACTION, 0.0, False)]
 
-    def step(self, action: int) -> None:
+    def step(self, action: int, *, is_recorded: bool = True) -> None:
         step = self.game.step(action)
         self.score, self.steps, self.action = self.score + step.reward, self.steps + 1, action
-        self.rewarded_at = self.steps if step.reward > 0 else self.rewarded_at
-        self.image, self._terminated = shrink(self.game.frame(), self._side, self._side), step.terminated
+        self.lost_life = step.lost_life
+        self.image, self._terminated = self._look(), step.terminated
         self.is_over = step.terminated or step.truncated or self.steps >= self._settings.time_limit
-        self._rows.append((self.image, action, step.reward, step.lost_life))
+        if is_recorded:
+            self._rows.append((self.image, action, step.reward, step.lost_life))
+
+    def _look(self) -> Image:
+        return shrink(self.game.frame(), self._side, self._side) if self._side else np.zeros((0, 0, 0), np.uint8)
 
     @property
     def recorded_steps(self) -> int:
@@ -61,6 +67,7 @@ class Seat:
             terminated=self._terminated,
             seed=self._seed,
             lead_in=np.zeros(0, np.int16),
+            score=self.score - sum(rewards),
         )
 
 

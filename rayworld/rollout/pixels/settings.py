@@ -22,4 +22,4 @@ class CollectSettings(Settings):
     round: int = setting(512, "steps that each takes before it gets new weights", within=(1, 1e6))
     piece: int = setting(256, "steps after which an unfinished episode is sent to the replay", within=(2, 1e7))
     starts: float = setting(0.0, "share of the games that start on the archive's best trajectory", within=(0, 1))
-    stay: int = setting(100, "steps that such an episode lasts without a reward", within=(1, 1e7))
+    stay: int = setting(40, "steps that such an episode lasts without getting further", within=(1, 1e7))

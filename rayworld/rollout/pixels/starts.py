@@ -1,8 +1,9 @@
-"""Starting training episodes part of the way along the archive's best trajectory."""
+"""Training episodes that start part of the way along the archive's best trajectory, and last while they gain on it."""
 
 import numpy as np
 
 from rayworld.data.recordings import Recording
+from rayworld.dreamer.guide import Guide
 from rayworld.envs.pixels.opening import open_game
 from rayworld.rollout.pixels.seat import Seat
 
@@ -10,9 +11,10 @@ REWARDS_AHEAD = 2
 
 
 class Starts:
-    def __init__(self, env: str, best: Recording) -> None:
-        self._seed, self._actions = best.seed, best.actions[1:].tolist()
+    def __init__(self, env: str, best: Recording, guide: Guide, stay: int) -> None:
+        self._seed, self._actions, self._guide, self._stay = best.seed, best.actions[1:].tolist(), guide, stay
         self._scores, self._rewarded = best.rewards.cumsum(), np.flatnonzero(best.rewards > 0)
+        self._furthest: dict[Seat, tuple[int, int]] = {}  # A place on the trajectory, and the step that reached it.
         self._snapshots: list[bytes] = []
         game = open_game(env)
         if game.can_restore:
@@ -34,8 +36,15 @@ class Starts:
             actions = self._actions[depth - 1 : depth]  # A restored game has no frame until its next step.
         else:
             seat.game.restart(self._seed, idle_ticks=0)
-            actions = self._actions[: min(depth, most_steps)]
-        for action in actions:
-            seat.game.step(action)
-        seat.begin(self._seed)
+            actions = self._actions[: (depth := min(depth, most_steps))]
+        gained = sum(seat.game.step(action).reward for action in actions)
+        seat.begin(self._seed, self._scores[depth - len(actions)] + gained)
+        self._furthest[seat] = int(np.searchsorted(self._guide.steps, depth)) - 1, 0
         return len(actions)
+
+    def is_spent(self, seat: Seat) -> bool:
+        """Whether its last step lost a life, or it has not got further for too long."""
+        furthest, reached_at = self._furthest[seat]
+        if (place := self._guide.locate(seat.image, seat.score, furthest)) > furthest:
+            self._furthest[seat] = place, (reached_at := seat.steps)
+        return seat.lost_life or seat.steps - reached_at >= self._stay

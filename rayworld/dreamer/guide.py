@@ -1,0 +1,99 @@
+"""How far along the archive's best trajectory a frame is, from its pixels and the score alone.
+
+A place on the trajectory is known by its marks: the pixels that would have looked otherwise, had other actions been
+taken just before. Those are the player's, so a match does not depend on what other sprites are doing.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rayworld.base.kernel import kernel
+from rayworld.data.images import Image
+from rayworld.data.recordings import Recording
+from rayworld.data.storage import Location
+from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
+
+LOST = -1
+LEAP = 12
+"""The most places that count as gained or lost at once. A fall past later places is no progress."""
+MARKS = 24
+_MATCH = 0.75  # The share of a place's marks that must be shown.
+_FAINTEST = 60.0  # Summed contrast, below which the player was not found.
+_SCENERY = 0.92  # The share of all pixels that must be as they were, give or take `_SHADES`.
+_SHADES = 16
+Frames = NDArray[np.uint8]
+Pixels = NDArray[np.int64]
+Shades = NDArray[np.float32]
+
+
+class Guide(NamedTuple):
+    """One row for each place, in the order in which they are passed."""
+
+    steps: NDArray[np.int64]  # At which the trajectory leaves it.
+    scores: NDArray[np.float64]  # The highest so far.
+    frames: Frames  # [places, pixels]
+    marks: Pixels  # [places, MARKS]
+    contrast: Shades  # [places, MARKS], what the player adds to each
+
+    @classmethod
+    def of(cls, best: Recording, otherwise: NDArray[np.uint8]) -> Self:
+        """`otherwise` is what each frame would have been. Where the trajectory lingers or loops, that is cut out."""
+        frames, usual = (each.reshape(len(each), -1) for each in (best.images, otherwise))
+        differences = frames.astype(np.int16) - usual
+        marks = np.argsort(-np.abs(differences))[:, :MARKS].copy()
+        contrast = np.take_along_axis(differences, marks, 1).astype(np.float32)
+        scores = np.maximum.accumulate(best.rewards.cumsum())
+        steps, step = [], 0
+        while step < len(frames):
+            end = np.searchsorted(scores, scores[step], side="right")
+            found = _best_match(frames[step], frames, marks, contrast, step, end, 0.1)
+            steps += [found] * (found != LOST)
+            step = max(step, found) + 1
+        kept = np.array(steps, np.int64)
+        return cls(kept, scores[kept], frames[kept], marks[kept], contrast[kept])
+
+    @classmethod
+    def read(cls, file: Location) -> Self:
+        return cls(**read_tensors(file).arrays)
+
+    def write(self, file: Location, steps_spent: int) -> None:
+        write_tensors(file, TensorFile(self._asdict(), {"steps": steps_spent}))
+
+    def locate(self, image: Image, score: float, before: int) -> int:
+        """The place with this score that the frame matches best, or else the one before."""
+        if not (end := int(np.searchsorted(self.scores, score, side="right"))):
+            return before
+        first = int(np.searchsorted(self.scores, self.scores[end - 1]))
+        found = _best_match(image.reshape(-1), self.frames, self.marks, self.contrast, first, end, 0.0)
+        return before if found == LOST else found
+
+    def progress(self, episode: Recording) -> NDArray[np.int64]:
+        """The places that were gained, or lost, on arriving at each row."""
+        places = [LOST]
+        for image, score in zip(episode.images, episode.score + episode.rewards.cumsum(), strict=True):
+            places.append(self.locate(image, score, places[-1]))
+        gains = np.diff(places)
+        return gains * (np.abs(gains) <= LEAP) * (np.array(places[:-1]) != LOST)
+
+
+@kernel
+def _best_match(
+    frame: Frames, frames: Frames, marks: Pixels, contrast: Shades, first: int, end: int, slack: float
+) -> int:
+    """The latest of the places from `first` to `end` whose share of marks shown is within `slack` of the best."""
+    chosen, best = LOST, _MATCH
+    for place in range(first, end):
+        shown = total = 0.0
+        for mark in range(marks.shape[1]):
+            full, pixel = contrast[place, mark], marks[place, mark]
+            if full:
+                excess = (np.float32(frame[pixel]) - frames[place, pixel]) / full
+                shown += abs(full) * max(min(1 + excess, 1.0, 1.3 - excess), 0.0)  # Far more is some other sprite.
+                total += abs(full)
+        if total >= _FAINTEST and shown >= max(best - slack, _MATCH) * total:
+            unchanged = np.abs(frame.astype(np.int16) - frames[place]) <= _SHADES
+            if unchanged.mean() >= _SCENERY:
+                chosen, best = place, max(best, shown / total)
+    return chosen

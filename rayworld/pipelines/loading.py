@@ -1,0 +1,24 @@
+"""Opening a trained agent of either kind."""
+
+import os
+from typing import Any
+
+from rayworld.base.errors import StorageError, require_choice
+from rayworld.data.storage import Location
+from rayworld.data.study import find_weights
+from rayworld.data.tensors import read_tensors
+from rayworld.dreamer.agent import DreamerAgent
+from rayworld.reader.agent import Agent, restore_agent
+
+
+def load_agent(path: str | os.PathLike[str], **options: Any) -> Agent | DreamerAgent:
+    file = find_weights(Location.parse(path))
+    stored = read_tensors(file)
+    try:
+        if stored.about.get("agent") != "dreamer":
+            return restore_agent(stored, **options)
+        for name in options:
+            require_choice("option", name, ("greedy", "seed"))
+        return DreamerAgent(stored, **options)
+    except (KeyError, TypeError, RuntimeError):
+        raise StorageError(f"{file} does not hold a trained agent") from None

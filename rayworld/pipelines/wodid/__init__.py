@@ -1,0 +1,1 @@
+"""`rayworld wodid`: DreamerV2, with a replay that is first filled from a Go-Explore archive."""

@@ -1,0 +1,135 @@
+"""Checking WODID's settings against one another, against the game, and against a given archive."""
+
+import functools
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from rayworld.base.errors import InputError, brief
+from rayworld.base.fingerprint import digest
+from rayworld.base.settings import group
+from rayworld.data.dataset import MANIFEST, Dataset
+from rayworld.data.storage import Location
+from rayworld.data.study import find_in_run
+from rayworld.explore.jobs import DATASET
+from rayworld.explore.settings import StrategySettings
+from rayworld.pipelines.explore import recipes as explorations
+from rayworld.pipelines.pipeline import Placement, Values
+from rayworld.pipelines.wodid import settings as defaults
+from rayworld.pipelines.wodid.settings import WodidSettings
+
+_PROBE = {"seed": 2**32 - 1, "export.steps": 5_000, "export.context": 16}
+
+
+class Recipe(NamedTuple):
+    """In its settings, `archive` is a digest of what the given one holds."""
+
+    settings: WodidSettings
+    image: tuple[int, ...]  # As the networks see it.
+    actions: int
+    brightest: float  # The value of a full pixel in the game's own observations.
+    given: Location | None  # The dataset of a given archive.
+    exploration: explorations.Recipe | None
+    probe: explorations.Recipe | None
+
+
+def read_recipes(choices: Iterable[Values], placement: Placement) -> list[Recipe]:
+    recipes = [_recipe(chosen) for chosen in choices]
+    if 0 < placement.cpus < (threads := max(recipe.settings.train.threads for recipe in recipes)):
+        raise InputError(f"train.threads is {threads}, which is more than cpus, {placement.cpus}")
+    return recipes
+
+
+def stacked_defaults(chosen: Values) -> Values:
+    preset, prefill = chosen.get("preset", "small"), chosen.get("prefill", "archive")
+    env, values = chosen.get("env", WodidSettings.env).strip(), dict(defaults.PRESETS[preset])
+    values |= defaults.PAPER_RANDOM_PREFILL if (preset, prefill) == ("paper", "random") else {}
+    values |= defaults.ON_MONTEZUMA if defaults.MONTEZUMA in env else {}
+    values |= chosen | {"env": env} | defaults.PREFILLS[prefill]
+    return defaults.METHODS[values.get("method", WodidSettings.method)] | values
+
+
+def _recipe(chosen: Values) -> Recipe:
+    from rayworld.envs.pixels.opening import describe_game, is_repeatable  # Deferred: --help needs no emulator.
+
+    values = stacked_defaults(chosen)
+    game = describe_game(values["env"], chosen.get("game.sticky", 0.0))
+    if not game.is_atari:
+        if chosen.get("game.noops"):
+            raise InputError(f"game.noops is a setting of the Atari emulator, and {values['env']} does not use that")
+        values |= defaults.OFF_ATARI
+    settings = WodidSettings.from_flat(values)
+    image = game.image(settings.model.side)
+    for name in {"prefill_steps", "probe_steps"} - chosen.keys():
+        values[name] = min(getattr(settings, name), settings.steps // 2)
+
+    given = _open_archive(settings.archive) if settings.archive else None
+    if given:
+        _check_archive(given, settings, image)
+        values |= {"archive": f"sha-{digest(given.about)}", "prefill_steps": given.about["settings"]["steps"]}
+    exploration = None
+    if settings.prefill == "random":
+        values["archive"], given = "", None
+    elif not is_repeatable(settings.env):
+        raise InputError(
+            f"{settings.env} is not deterministic, so an archive's frames cannot be made again from its actions. Let "
+            "reset(seed=…) decide all of its randomness, or give --prefill random"
+        )
+    elif not given:
+        exploration = _exploration(settings, values["prefill_steps"], group(values, "explore"))
+        stated = exploration.settings.flat()
+        values |= {f"explore.{name}": stated[name] for name, _ in StrategySettings.leaves()}
+
+    probe = None
+    if values["probe_steps"] and is_repeatable(settings.env):
+        layout = {"reset_seed": max(settings.game.reset_seed, 0)}
+        probe = _exploration(settings, values["probe_steps"], _PROBE | layout)
+    values["probe_steps"] = probe.settings.steps if probe else 0
+    settings = WodidSettings.from_flat(values)
+    _check(settings, given.about["game"]["sticky"] if given else settings.explore.sticky)
+    return Recipe(settings, image, game.actions, game.brightest, given.folder if given else None, exploration, probe)
+
+
+def _exploration(settings: WodidSettings, steps: int, stated: Values) -> explorations.Recipe:
+    ours = {"env": settings.env, "steps": steps, "seed": settings.seed, "reset_seed": settings.game.reset_seed}
+    (recipe,) = explorations.read_recipes([ours | {"export.side": settings.model.side} | stated])
+    if recipe.settings.export.side < settings.model.side or not recipe.settings.export.steps:
+        raise InputError("the learner needs explore.export.steps above 0, and explore.export.side at least model.side")
+    return recipe
+
+
+@functools.cache
+def _open_archive(path: str) -> Dataset:
+    place = Location(path)
+    if not (place / MANIFEST).exists():
+        manifest = find_in_run(place, f"{DATASET}/{MANIFEST}", "exported archive")
+        place = Location(manifest.address.removesuffix(f"/{MANIFEST}"))
+    return Dataset.open(place)
+
+
+def _check_archive(dataset: Dataset, settings: WodidSettings, image: tuple[int, ...]) -> None:
+    about = dataset.about
+    if "image" not in about or not dataset.shards:
+        raise InputError(f"{dataset.folder} holds no frames of an archive")
+    if about["game"]["env"] != settings.env:
+        raise InputError(f"the archive {dataset.folder} is of {brief(about['game']['env'])}; give that as --env")
+    if any(stored < needed for stored, needed in zip(about["image"], image, strict=True)):
+        raise InputError(f"the archive's frames are {about['image']}, and the model's {list(image)}; lower model.side")
+    files = dataset.folder.listing()
+    if missing := [shard.file for shard in dataset.shards if shard.file not in files]:
+        raise InputError(f"the archive {dataset.folder} lacks {missing[0]}")
+
+
+def _check(settings: WodidSettings, archive_sticky: float) -> None:
+    loss, starts = settings.train.loss, settings.collect.starts
+    if settings.prefill_steps > settings.steps:
+        raise InputError(
+            f"steps is {settings.steps:,}, and must include the prefill's {settings.prefill_steps:,}; raise it"
+        )
+    if settings.prefill == "random" and (needy := list(filter(settings.flat().get, defaults.FROM_THE_BEST))):
+        raise InputError(f"{needy[0]} needs an archive, and the prefill is random; run that arm by itself")
+    if starts and archive_sticky:
+        raise InputError(
+            "an archive that was explored with sticky actions cannot be started from; set collect.starts 0"
+        )
+    if not (settings.train.world_model or loss.imitation):
+        raise InputError("without train.world_model there is only imitation to learn from, and its weight is 0")
