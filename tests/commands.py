@@ -160,8 +160,14 @@ class Commands:
         return self.start("python", "-m", "rayworld.launch", "reader", *arguments)
 
     def explore(self, *arguments):
+        return self._with_games("explore", *arguments)
+
+    def wodid(self, *arguments):
+        return self._with_games("wodid", *arguments)
+
+    def _with_games(self, *arguments):
         self.environment["PYTHONPATH"] = str(Path(__file__).parents[1])  # For the games of tests/games.py.
-        return self.start("python", "-m", "rayworld.launch", "explore", *arguments)
+        return self.start("python", "-m", "rayworld.launch", *arguments)
 
     def head(self, *arguments):
         """Start a cluster that later commands join."""

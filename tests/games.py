@@ -75,6 +75,27 @@ class Unseeded(Corridor):
         return answer
 
 
+class Cue(gymnasium.Env):
+    """The lit column says which of three actions pays. Chance earns 4 in an episode, and the best play 12."""
+
+    action_space = gymnasium.spaces.Discrete(3)
+    observation_space = gymnasium.spaces.Box(0, 255, (6, 6, 1), np.uint8)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self._steps = 0
+        return self._deal(), {}
+
+    def step(self, action):
+        reward, self._steps = float(action == self._cue), self._steps + 1
+        return self._deal(), reward, False, self._steps == 12, {}
+
+    def _deal(self):
+        frame, self._cue = np.zeros((6, 6, 1), np.uint8), self.np_random.integers(3)
+        frame[:, 2 * self._cue] = 200
+        return frame
+
+
 gymnasium.register("Trail-v0", Trail)
 gymnasium.register("Unseeded-v0", Unseeded)
 gymnasium.register("Undefined-v0", lambda: gymnasium.wrappers.TransformReward(Corridor(), lambda _: np.nan))
@@ -84,3 +105,4 @@ gymnasium.register("ChannelsFirst-v0", Corridor, kwargs={"channels_first": True}
 gymnasium.register("Slippery-v0", Corridor, kwargs={"slips_from": 0})
 gymnasium.register("SlipperyLater-v0", Corridor, kwargs={"slips_from": 20})
 gymnasium.register("Blind-v0", lambda: gymnasium.wrappers.FlattenObservation(Corridor()))
+gymnasium.register("Cue-v0", Cue)

@@ -44,6 +44,20 @@ from rayworld.pipelines import trials
         ("explore --return-by policy --cells.kind tiles", "needs cells.kind fixed"),
         ("explore --walk.patience 5", "no visit could prove safe"),
         ("explore --steps 0", "steps must be a whole number from 1"),
+        ("wodid --prefill archiv", "did you mean 'archive'"),
+        ("wodid --env Pendulum-v1", "needs Discrete ones"),
+        ("wodid --env tests.games:Unseeded-v0", "or give --prefill random"),
+        ("wodid --env tests.games:Cue-v0 --game.sticky 0.1", "is not a plain Atari game"),
+        ("wodid --env tests.games:Cue-v0 --game.noops 3", "game.noops is a setting of the Atari emulator"),
+        ("wodid --steps 100 --prefill-steps 200", "must include the prefill's 200"),
+        ("wodid --prefill random --collect.starts 0.5", "collect.starts needs an archive"),
+        ("wodid --archive .", "holds no exported archive"),
+        ("wodid --explore.export.side 8", "explore.export.side at least model.side"),
+        ("wodid --explore.sticky 0.25", "explored with sticky actions"),
+        ("wodid --method plain --train.world-model no", "only imitation to learn from"),
+        ("evaluate absent", "holds no trained agent: there is no such folder"),
+        ("bench --preset huge", "choose from: small, paper, tiny"),
+        ("bench --thread 2", "did you mean '--threads'"),
     ],
 )
 def test_bad_input_gets_one_line_before_ray_starts(arguments, cause, tmp_path, monkeypatch, capsys):
@@ -53,7 +67,7 @@ def test_bad_input_gets_one_line_before_ray_starts(arguments, cause, tmp_path, m
     monkeypatch.setattr(launch, "interrupt_on_signals", lambda: None)
     (tmp_path / "typo.yaml").write_text("train:\n  update: 5\n")
     (tmp_path / "empty.yaml").write_text("frames:\n")
-    assert launch.main(arguments.split() if arguments.startswith("explore") else ["reader", *arguments.split()]) == 2
+    assert launch.main(["reader", *arguments.split()] if arguments.startswith("-") else arguments.split()) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert not (tmp_path / "runs").exists()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rayworld.base.kernel import kernel
 from rayworld.data.images import Image
-from rayworld.data.recordings import Recording
+from rayworld.data.recordings import NO_ACTION, Recording
 from rayworld.data.storage import Location
 from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
 
@@ -21,17 +21,26 @@ LEAP = 12
 MARKS = 24
 _MATCH = 0.75  # The share of a place's marks that must be shown.
 _FAINTEST = 60.0  # Summed contrast, below which the player was not found.
-_SCENERY = 0.92  # The share of all pixels that must be as they were, give or take `_SHADES`.
-_SHADES = 16
+_SCENERY = 0.92  # The share of all pixels that must be as they were.
+SHADES = 16
+"""Pixels that differ by no more count as the same."""
 Frames = NDArray[np.uint8]
 Pixels = NDArray[np.int64]
 Shades = NDArray[np.float32]
+
+
+class Verdict(NamedTuple):
+    """For each row of an episode."""
+
+    progress: NDArray[np.int64]  # The places that were gained, or lost, on arriving.
+    advice: NDArray[np.int64]  # What the trajectory does next there; -1 off it.
 
 
 class Guide(NamedTuple):
     """One row for each place, in the order in which they are passed."""
 
     steps: NDArray[np.int64]  # At which the trajectory leaves it.
+    actions: NDArray[np.int16]  # With which it does; -1 at the very end.
     scores: NDArray[np.float64]  # The highest so far.
     frames: Frames  # [places, pixels]
     marks: Pixels  # [places, MARKS]
@@ -52,7 +61,7 @@ class Guide(NamedTuple):
             steps += [found] * (found != LOST)
             step = max(step, found) + 1
         kept = np.array(steps, np.int64)
-        return cls(kept, scores[kept], frames[kept], marks[kept], contrast[kept])
+        return cls(kept, np.append(best.actions[1:], np.int16(NO_ACTION))[kept], scores[kept], frames[kept], marks[kept], contrast[kept])
 
     @classmethod
     def read(cls, file: Location) -> Self:
@@ -61,21 +70,19 @@ class Guide(NamedTuple):
     def write(self, file: Location, steps_spent: int) -> None:
         write_tensors(file, TensorFile(self._asdict(), {"steps": steps_spent}))
 
-    def locate(self, image: Image, score: float, before: int) -> int:
-        """The place with this score that the frame matches best, or else the one before."""
-        if not (end := int(np.searchsorted(self.scores, score, side="right"))):
-            return before
-        first = int(np.searchsorted(self.scores, self.scores[end - 1]))
-        found = _best_match(image.reshape(-1), self.frames, self.marks, self.contrast, first, end, 0.0)
-        return before if found == LOST else found
+    def locate(self, image: Image, score: float) -> int:
+        """The place with this score that the frame matches best, or `LOST`."""
+        end = int(np.searchsorted(self.scores, score, side="right"))
+        first = int(np.searchsorted(self.scores, self.scores[end - 1])) if end else 0
+        return _best_match(image.reshape(-1), self.frames, self.marks, self.contrast, first, end, 0.0)
 
-    def progress(self, episode: Recording) -> NDArray[np.int64]:
-        """The places that were gained, or lost, on arriving at each row."""
-        places = [LOST]
-        for image, score in zip(episode.images, episode.score + episode.rewards.cumsum(), strict=True):
-            places.append(self.locate(image, score, places[-1]))
-        gains = np.diff(places)
-        return gains * (np.abs(gains) <= LEAP) * (np.array(places[:-1]) != LOST)
+    def judge(self, episode: Recording) -> Verdict:
+        scores = episode.score + episode.rewards.cumsum()
+        places = np.array([self.locate(*row) for row in zip(episode.images, scores, strict=True)])
+        found, progress = np.flatnonzero(places != LOST), np.zeros(len(places), np.int64)
+        gains = np.diff(places[found])
+        progress[found[1:]] = gains * (np.abs(gains) <= LEAP)
+        return Verdict(progress, np.append(self.actions, NO_ACTION)[places])
 
 
 @kernel
@@ -93,7 +100,7 @@ def _best_match(
                 shown += abs(full) * max(min(1 + excess, 1.0, 1.3 - excess), 0.0)  # Far more is some other sprite.
                 total += abs(full)
         if total >= _FAINTEST and shown >= max(best - slack, _MATCH) * total:
-            unchanged = np.abs(frame.astype(np.int16) - frames[place]) <= _SHADES
+            unchanged = np.abs(frame.astype(np.int16) - frames[place]) <= SHADES
             if unchanged.mean() >= _SCENERY:
                 chosen, best = place, max(best, shown / total)
     return chosen

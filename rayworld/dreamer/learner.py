@@ -50,8 +50,7 @@ class Learner:
             imagines: functools.partial(self.step, imagines=imagines) for imagines in (False, True)
         }
         if self._accelerated:
-            for name in ("filter", "imagine"):
-                setattr(networks.rssm, name, torch.compile(getattr(networks.rssm, name), dynamic=False))
+            networks.rssm.compile_steps()
             self._steps = {imagines: Graphed(step) for imagines, step in self._steps.items()}
 
     def update(self, batch: Batch, *, imagines: bool = True) -> Tensor:
@@ -79,9 +78,8 @@ class Learner:
             with self._precision():
                 terms |= self.behaviour_terms(*self._starts(states, batch.is_terminal))
             actor = terms["actor"] - weights.entropy * terms["entropy"]
-            import os
 
-            (shaping * (float(os.environ.get("AW", 1)) * actor + (1 - weights.grounding) * terms["critic"])).backward()
+            (shaping * (actor + (1 - weights.grounding) * terms["critic"])).backward()
         gradient = gradient + self._descend("actor") + self._descend("critic")
         terms["gradient"] = gradient
         return torch.stack([terms.get(name, torch.zeros_like(gradient)).detach() for name in METRICS])
@@ -124,8 +122,10 @@ class Learner:
             predicted = _scalar(networks.critic(features[:-1]))
             terms["grounding"] = weights.grounding * losses.critic_loss(predicted, returns, ~is_cut)
         if weights.imitation or weights.self_imitation:
-            worth = weights.imitation * batch.is_demonstrated[:-1] + weights.self_imitation * surprise
-            terms["imitation"] = losses.imitation_loss(networks.actor(features).float(), batch.action, worth)
+            logits = networks.actor(features).float()
+            # The choice made at a row is stored in the next.
+            own = losses.imitation_loss(logits[:-1], batch.action[1:], weights.self_imitation * surprise)
+            terms["imitation"] = own + losses.imitation_loss(logits, batch.advice, weights.imitation)
         return terms
 
     def _starts(self, states: State, is_terminal: Tensor) -> tuple[State, Tensor]:

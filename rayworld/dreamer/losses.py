@@ -70,11 +70,7 @@ def critic_loss(predicted: Tensor, returns: Tensor, weights: Tensor) -> Tensor:
     return (weights * (predicted - returns.detach()).square()).mean() / 2
 
 
-def imitation_loss(
-    logits: Tensor,  # [T, B, actions]
-    actions: Tensor,  # [T, B], each of which led to its row; -1 in an episode's first
-    weights: Tensor,  # [T - 1, B], of the choices made at all rows but the last
-) -> Tensor:
-    """The choice made at a row is stored in the next."""
-    chosen = logits[:-1].log_softmax(-1).gather(-1, actions[1:, :, None].clamp(min=0))[..., 0]
-    return -(weights * (actions[1:] >= 0) * chosen).mean()
+def imitation_loss(logits: Tensor, actions: Tensor, weights: Tensor | float) -> Tensor:
+    """The weighted cross-entropy of logits `[..., actions]`, averaged over all rows. An action of -1 counts as 0."""
+    chosen = logits.log_softmax(-1).gather(-1, actions[..., None].clamp(min=0))[..., 0]
+    return -(weights * (actions >= 0) * chosen).mean()

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.signal import lfilter
 
 from rayworld.base.errors import StorageError
-from rayworld.data.recordings import Recording
+from rayworld.data.recordings import NO_ACTION, Recording
 from rayworld.dreamer.settings import ReplaySettings, TrainSettings
 
 Rows = NDArray[np.void]
@@ -25,7 +25,7 @@ class Batch(NamedTuple):
     reward: NDArray[np.float32]
     to_go: NDArray[np.float32]  # The discounted sum of squashed rewards from this row on.
     is_terminal: NDArray[np.bool_]
-    is_demonstrated: NDArray[np.bool_]
+    advice: NDArray[np.int64]  # The action to imitate here, or -1.
 
     @classmethod
     def of(cls, windows: Rows) -> "Batch":
@@ -37,7 +37,7 @@ class Replay:
 
     def __init__(self, settings: ReplaySettings, train: TrainSettings, image: tuple[int, ...]) -> None:
         self._settings, self._length, self._discount = settings, train.length, train.discount
-        kinds = ((np.uint8, image), np.int64, np.float32, np.float32, np.bool_, np.bool_)
+        kinds = ((np.uint8, image), np.int64, np.float32, np.float32, np.bool_, np.int64)
         self._row = np.dtype(list(zip(Batch._fields, kinds, strict=True)))
         # Read and written by position, not mapped, so that none of it counts as this process's memory.
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -49,10 +49,10 @@ class Replay:
     def takes(self, episode: Recording) -> bool:
         return self._settings.draw == "rows" or len(episode.actions) >= self._length
 
-    def add(self, episode: Recording, *, bonus: ArrayLike = 0, is_demonstrated: bool = False) -> None:
+    def add(self, episode: Recording, *, bonus: ArrayLike = 0, advice: ArrayLike = NO_ACTION) -> None:
         """`bonus` is added to the rewards."""
-        rows, capacity = self._rows_of(episode, bonus)[-self._settings.capacity :], self._settings.capacity
-        rows["is_demonstrated"], start = is_demonstrated, int(self._bounds[-1])
+        rows, capacity = self._rows_of(episode, bonus, advice)[-self._settings.capacity :], self._settings.capacity
+        start = int(self._bounds[-1])
         room = capacity - start % capacity
         try:
             for part, place in ((rows[:room], start % capacity), (rows[room:], 0)):
@@ -69,9 +69,10 @@ class Replay:
         rewarded = self._rewarded[np.searchsorted(self._rewarded, self._bounds[0]) :]
         self._rewarded = np.append(rewarded, start + np.flatnonzero(episode.rewards[-capacity:] > 0))
 
-    def _rows_of(self, episode: Recording, bonus: ArrayLike) -> Rows:
+    def _rows_of(self, episode: Recording, bonus: ArrayLike, advice: ArrayLike) -> Rows:
         rows = np.zeros(len(episode.actions), self._row)
         rows["image"], rows["action"], rows["reward"] = episode.images, episode.actions, np.add(episode.rewards, bonus)
+        rows["advice"] = advice
         rows["is_terminal"] = episode.lost_life & self._settings.mortal
         rows["is_terminal"][-1] |= episode.terminated
         for life in np.split(rows, np.flatnonzero(rows["is_terminal"][:-1]) + 1):

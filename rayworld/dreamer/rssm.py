@@ -33,6 +33,11 @@ class RSSM(nn.Module):
         self.from_embedding = glorot(nn.Linear(embedding, memory, bias=False), memory)
         self.posterior = glorot(nn.Linear(memory, latent))
 
+    def compile_steps(self, backend: str = "inductor") -> None:
+        """Fuse each step's many small operations. Whole windows would take many minutes to compile."""
+        for name in ("filter", "imagine"):
+            setattr(self, name, torch.compile(getattr(self, name), backend=backend, fullgraph=True, dynamic=False))
+
     def initial(self, count: int) -> State:
         return State(*(self.gates.weight.new_zeros(count, size) for size in self.sizes))
 

@@ -9,7 +9,7 @@ import torch
 
 from rayworld.base.errors import DamagedFileError, InputError, RayworldError
 from rayworld.data.dataset import Dataset
-from rayworld.data.recordings import Recording, read_recordings
+from rayworld.data.recordings import NO_ACTION, Recording, read_recordings
 from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS
 from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
@@ -37,7 +37,7 @@ class Training:
         self._replay, self._best = (Replay(job.replay, job.train, job.image) for _ in range(2))
         self._journal = Journal(job.folder / REPLAY, {"image": list(job.image)}, job.replay.capacity)
         self._steps, self._curve = 0, ReturnCurve()
-        self._guide = Guide.read(job.guide) if job.guide and job.replay.progress else None
+        self._guide = Guide.read(job.guide) if job.guide else None
         if job.train.loss.imitation:
             self._add(self._best, next(self._archived()))
         if found := self._furthest_checkpoint():
@@ -77,8 +77,10 @@ class Training:
             self._journal.add(episode)
 
     def _add(self, replay: Replay, episode: Recording) -> None:
-        bonus = self._job.replay.progress * self._guide.progress(episode) if self._guide else 0
-        replay.add(episode, bonus=bonus, is_demonstrated=replay is self._best)
+        progress, advice = self._guide.judge(episode) if self._guide else (0, NO_ACTION)
+        if replay is self._best:  # Where the guide has no place, the trajectory is still its own advice.
+            advice = np.where(advice == NO_ACTION, np.append(episode.actions[1:], NO_ACTION), advice)
+        replay.add(episode, bonus=self._job.replay.progress * progress, advice=advice)
 
     def learn(self, experiences: Sequence[Experience]) -> Status:
         """Pretraining goes in spells: call this with no experience until it is over."""
@@ -91,7 +93,7 @@ class Training:
         if learner.updates < job.train.pretrain:
             due = min(due, learner.updates + PRETRAINING_A_SPELL)
         metrics = self._update_until(due) if learner.updates < due else {}
-        if time.monotonic() > self._next_save:
+        if self._is_save_due():
             self._save()
         return Status(self._steps, learner.updates, self._curve.latest() | metrics)
 
@@ -132,6 +134,9 @@ class Training:
         about = {**about, **self._job.about, "summary": summary, "curve": self._curve.points}
         write_tensors(self._job.folder / WEIGHTS, TensorFile(arrays, about))
         return summary
+
+    def _is_save_due(self) -> bool:
+        return time.monotonic() > self._next_save
 
     def _save(self) -> None:
         began, (arrays, about) = time.monotonic(), self._learner.checkpoint()

@@ -37,7 +37,7 @@ class Bench(Tool):
                     "device": timing.device,
                     "path": timing.path,
                     "ms an update": f"{1e3 * timing.seconds:,.1f}",
-                    "GFLOP an update": f"{timing.flops / 1e9:,.1f}",
+                    "GFLOP an update": f"{timing.flops / 1e9:,.4g}",
                     "share of the float32 matrix rate": f"{timing.flops / timing.seconds / timing.matrix_rate:.0%}",
                 }
                 for timing in timings

@@ -32,7 +32,7 @@ class WodidRun:
 
     def guide_job(self) -> GuideJob | None:
         settings = self.recipe.settings
-        if not (self.archive and (settings.collect.starts or settings.replay.progress)):
+        if not (self.archive and any(map(settings.flat().get, FROM_THE_BEST))):
             return None
         most = min(settings.prefill_steps // 4, settings.steps - settings.prefill_steps)
         file = self.home.folder / GUIDE
@@ -49,7 +49,7 @@ class WodidRun:
             relatives=self.home.relatives,
             about=about,
             archive=self.archive,
-            guide=self.home.folder / GUIDE,
+            guide=self.home.folder / GUIDE if is_guided and self.guide_job() else None,
             guide_steps=guide_steps,
             image=recipe.image,
             actions=recipe.actions,

@@ -7,7 +7,7 @@ import numpy as np
 from rayworld.data.dataset import Dataset
 from rayworld.data.images import shrink
 from rayworld.data.recordings import read_recordings
-from rayworld.dreamer.guide import Guide
+from rayworld.dreamer.guide import SHADES, Guide
 from rayworld.envs.pixels.opening import open_game
 from rayworld.rollout.pixels.jobs import GuideJob
 
@@ -21,6 +21,7 @@ def make_guide(job: GuideJob) -> dict[str, Any]:
     best = next(read_recordings(Dataset.open(job.archive))).shrunk(*job.image[:2])
     game, rng, actions = open_game(job.env, pooled=True), np.random.default_rng(0), best.actions[1:].tolist()
     seen: list[list[np.ndarray]] = [[] for _ in best.images]
+    is_movable = np.zeros(job.image, bool)
     snapshot, taken_at, spent = b"", 0, 0
 
     def go_to(depth: int) -> int:
@@ -46,9 +47,15 @@ def make_guide(job: GuideJob) -> dict[str, Any]:
                     break
                 if row > fork + _DEPARTURE:
                     seen[row].append(shrink(game.frame(), *job.image[:2]))
+                elif not fork:
+                    is_movable |= np.abs(shrink(game.frame(), *job.image[:2]) - best.images[row].astype(int)) > SHADES
     otherwise = [
         np.median(others, 0).astype(np.uint8) if len(others) >= _WITNESSES else frame
         for frame, others in zip(best.images, seen, strict=True)
     ]
+    if len(seen) > _DEPARTURE + 1:
+        # Little could have been otherwise yet in the first frames. There the player is what is movable, and later gone.
+        later = np.median(best.images[_DEPARTURE + 1 : DETOUR_STEPS], 0).astype(np.uint8)
+        otherwise[: _DEPARTURE + 1] = np.where(is_movable, later, best.images[: _DEPARTURE + 1])
     Guide.of(best, np.stack(otherwise)).write(job.file, spent)
     return {"steps": spent}

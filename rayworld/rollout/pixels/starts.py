@@ -3,11 +3,13 @@
 import numpy as np
 
 from rayworld.data.recordings import Recording
-from rayworld.dreamer.guide import Guide
+from rayworld.dreamer.guide import LOST, Guide
 from rayworld.envs.pixels.opening import open_game
 from rayworld.rollout.pixels.seat import Seat
 
 REWARDS_AHEAD = 2
+FROM_RESET = 0.1
+"""The share that starts from a true reset, whose idle ticks and layouts the trajectory has only one of."""
 
 
 class Starts:
@@ -30,6 +32,10 @@ class Starts:
 
     def place(self, seat: Seat, score: float, most_steps: int, rng: np.random.Generator) -> int:
         """Begin an episode there, and return the steps that this took, which is at most `most_steps`."""
+        if rng.random() < FROM_RESET:
+            seat.deal(rng)
+            self._furthest[seat] = LOST, 0
+            return 0
         depth = int(rng.integers(self.reach(score)))
         if self._snapshots and depth:
             seat.game.restore(self._snapshots[depth - 1])
@@ -45,6 +51,6 @@ class Starts:
     def is_spent(self, seat: Seat) -> bool:
         """Whether its last step lost a life, or it has not got further for too long."""
         furthest, reached_at = self._furthest[seat]
-        if (place := self._guide.locate(seat.image, seat.score, furthest)) > furthest:
+        if (place := self._guide.locate(seat.image, seat.score)) > furthest:
             self._furthest[seat] = place, (reached_at := seat.steps)
         return seat.lost_life or seat.steps - reached_at >= self._stay

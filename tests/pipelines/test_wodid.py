@@ -1,0 +1,97 @@
+"""`rayworld wodid` on a private Ray."""
+
+import csv
+from pathlib import Path
+
+import gymnasium
+import PIL.Image
+import pytest
+
+import rayworld
+from rayworld import launch
+from rayworld.base.errors import InputError
+from rayworld.data.storage import Location
+from rayworld.data.study import Results
+from rayworld.data.tensors import read_tensors
+from rayworld.pipelines.request import read_request
+from rayworld.pipelines.resume import enrol
+from rayworld.pipelines.wodid.pipeline import Wodid
+from tests.commands import runs_of
+from tests.dreaming import CUE
+from tests.exploring import MONTEZUMA
+
+TUNING = Path(__file__).parents[2] / "tuning"
+
+
+def test_both_arms_run_on_atari_with_the_same_budget(commands, tmp_path, capsys, monkeypatch):
+    flags = ("--preset", "tiny", "--prefill", "archive", "random", "--out", out := tmp_path / "out")
+    commands.wodid(*flags).succeed()
+    archive, control = runs_of(out)
+    assert [(run["prefill"], run["method"]) for run in (archive, control)] == [("archive", "guided"), ("random", "plain")]
+    for run in (archive, control):
+        assert (run["status"], run["steps"], run["updates"], run["eval_episodes"]) == ("finished", 4_000, 125, 4)
+        assert run["mean_return"] == sum(run["returns"]) / 4 and run["prediction_error"] > 0
+        assert PIL.Image.open(out / run["path"] / "prediction.gif").n_frames > 5
+    assert archive["still_error"] == control["still_error"]
+    assert [row["prefill"] for row in csv.DictReader((out / "table.csv").read_text().splitlines())] == ["archive", "random"]
+    assert PIL.Image.open(out / "learning.png").size > (500, 0)
+
+    frame, _ = gymnasium.make(f"ale_py:{MONTEZUMA}").reset(seed=0)
+    assert rayworld.load(out / archive["path"]).act(frame) in range(18)
+    monkeypatch.setattr(launch, "interrupt_on_signals", lambda: None)
+    assert launch.main(["wodid", *map(str, flags)]) == 0
+    assert launch.main(["wodid", *map(str, flags), "--train.batch", "8"]) == 2
+    said = capsys.readouterr()
+    assert "0 of 2 runs to do" in said.out and "train.batch is 16 there and 8 here" in said.err
+
+
+@pytest.mark.parametrize(
+    ("name", "seeds", "arms"),
+    [
+        ("wodid", 5, ["archive plain", "random plain"]),
+        ("wodid-doorkey", 5, ["archive imagination", "archive plain", "random plain"]),
+        ("wodid-montezuma", 1, ["archive guided", "archive imitation", "random plain"]),
+    ],
+)
+def test_the_tuning_files_hold_their_arms(name, seeds, arms):
+    runs = [recipe.settings for recipe in read_request(Wodid(), {}, str(TUNING / f"{name}.yaml")).recipes]
+    assert sorted(f"{run.prefill} {run.method}" for run in runs) == sorted(arms * seeds)
+    assert len({run.steps for run in runs}) == 1
+    if name == "wodid-doorkey":
+        assert len({(run.prefill_steps, run.train.every, run.game.reset_seed) for run in runs}) == 1
+        assert not any(run.collect.starts or run.train.loss.imitation or run.replay.progress for run in runs)
+
+
+def test_a_study_takes_further_arms_but_no_other_exploration(tmp_path):
+    results, common = Results("wodid", ""), {"out": [str(tmp_path)], "env": [CUE]}
+    for flags in ({"prefill": ["random"]}, {}, {"method": ["plain", "imitation"], "seed": ["1"]}):
+        enrol(read_request(Wodid(), common | flags), results)
+    assert [run["method"] for run in results.runs] == ["plain", "guided", "plain", "imitation"]
+    with pytest.raises(InputError, match=r"explore\.walk\.patience is 40 there and 20 here"):
+        enrol(read_request(Wodid(), common | {"explore.walk.patience": ["20"]}), results)
+
+
+def checkpoint_of(out):
+    files = list(out.glob("runs/*/checkpoint.safetensors"))
+    return read_tensors(Location.parse(files[0])).about if files else {"steps": 0}
+
+
+@pytest.mark.slow
+def test_sigkill_of_a_player_the_learner_and_the_driver_costs_no_return(commands, tmp_path):
+    budget = ("--steps", 24_000, "--prefill-steps", 500, "--train.every", 10, "--train.discount", 0.5)
+    flags = ("--preset", "tiny", "--env", CUE, "--prefill", "random", "--probe-steps", 0, "--collect.actors", 2, *budget)
+    driver = commands.wodid(*flags, "--out", out := tmp_path / "out")
+    driver.says(" train: ")
+    driver.until(lambda: driver.titled("ray::Player")).kill()
+    driver.until(lambda: checkpoint_of(out)["steps"] > 4_000)
+    driver.until(lambda: driver.titled("ray::Learner")).kill()
+    learned_by = checkpoint_of(out)["steps"]
+    driver.until(lambda: driver.output.count(" train: ") > 3 and driver.titled("ray::Learner.learn"))
+    driver.kill()
+    assert not list(out.glob("runs/*/weights*"))
+
+    commands.wodid(*flags, "--out", out).succeed()
+    (run,), about = runs_of(out), checkpoint_of(out)
+    assert (run["steps"], run["updates"]) == (24_000, 2_350) and run["mean_return"] > 11
+    assert min(total / count for steps, count, total in about["curve"] if steps > learned_by and count > 9) > 9
+    assert sum(steps for _, steps, _ in about["replay"]) > 23_500
