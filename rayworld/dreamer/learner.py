@@ -70,16 +70,14 @@ class Learner:
         self.networks.zero_grad()
         with self._precision():
             terms, states = self.world_terms(batch)
-        shaping = weights.shaping
         scales = {"image": 1.0, "reward": weights.reward, "discount": weights.discount, "kl": weights.kl}
-        torch.stack([scales.get(name, shaping) * term for name, term in terms.items()]).sum().backward()
+        torch.stack([scales.get(name, weights.shaping) * term for name, term in terms.items()]).sum().backward()
         gradient = self._descend("world")
         if imagines:
             with self._precision():
                 terms |= self.behaviour_terms(*self._starts(states, batch.is_terminal))
-            actor = terms["actor"] - weights.entropy * terms["entropy"]
-
-            (shaping * (actor + (1 - weights.grounding) * terms["critic"])).backward()
+            behaviour = terms["actor"] - weights.entropy * terms["entropy"] + terms.get("critic", 0)
+            (weights.shaping * behaviour).backward()
         gradient = gradient + self._descend("actor") + self._descend("critic")
         terms["gradient"] = gradient
         return torch.stack([terms.get(name, torch.zeros_like(gradient)).detach() for name in METRICS])
@@ -157,8 +155,11 @@ class Learner:
             returns = losses.lambda_returns(rewards, discounts, values, settings.trace)
             weights = losses.survival(discounts)
         actor = losses.actor_loss(dream.logits, dream.actions[:-1], returns, values, weights)
-        critic = losses.critic_loss(_scalar(networks.critic(dream.features[:-1])), returns, weights)
-        return {"actor": actor.reinforce, "entropy": actor.entropy, "critic": critic, "value": returns[0].mean()}
+        terms = {"actor": actor.reinforce, "entropy": actor.entropy, "value": returns[0].mean()}
+        if imagined := 1 - settings.loss.grounding:
+            valued = _scalar(networks.critic(dream.features[:-1]))
+            terms["critic"] = imagined * losses.critic_loss(valued, returns, weights)
+        return terms
 
     def _descend(self, name: str) -> Tensor:
         optimiser = self._optimisers[name]

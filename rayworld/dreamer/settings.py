@@ -37,7 +37,7 @@ class LossSettings(Settings):
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings(Settings):
     every: float = setting(16.0, "steps after the prefill for each update", within=(0.01, 1e9))
-    pretrain: int = setting(300, "of those updates, how many are made first, without imagining", within=(1, 1e9))
+    pretrain: int = setting(2, "of those updates, how many are made first, without imagining", within=(1, 1e9))
     batch: int = setting(32, "windows in an update", within=(1, 4_096))
     length: int = setting(10, "rows in a window", within=(2, 1_024))
     dreams: int = setting(128, "rows of a batch that imagination starts from, at most", within=(1, 1e7))
@@ -62,6 +62,6 @@ class ReplaySettings(Settings):
         choices=("rows", "episodes"),
     )
     rewarded: float = setting(0.0, "share of a batch that is drawn from on or before a reward", within=(0, 1))
-    demonstrated: float = setting(0.2, "share from the best trajectory, if that is imitated", within=(0, 1))
+    demonstrated: float = setting(0.1, "share from the best trajectory, if that is imitated", within=(0, 1))
     progress: float = setting(0.0, "reward in training for each place gained on the best trajectory", within=(0, 1))
     mortal: bool = setting(False, "whether the learner takes a lost life for the end of the game")

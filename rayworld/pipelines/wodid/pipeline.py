@@ -12,7 +12,7 @@ from rayworld.explore.settings import RETURNS, StrategySettings
 from rayworld.pipelines.pipeline import Home, Pipeline, Placement, Values, Work
 from rayworld.pipelines.wodid.recipes import Recipe, read_recipes
 from rayworld.pipelines.wodid.run import AGENT_GIF, CURVE, PREDICTION_GIF, WodidRun
-from rayworld.pipelines.wodid.settings import METHODS, OFF_ATARI, ON_MONTEZUMA, PREFILLS, PRESETS, WodidSettings
+from rayworld.pipelines.wodid.settings import METHODS, OFF_ATARI, ON_ATARI, ON_MONTEZUMA, PAPER_ON_MONTEZUMA, PREFILLS, PRESETS, WodidSettings
 from rayworld.report.scores import LEARNING, summarise
 from rayworld.report.summary import Summary, run_folder
 
@@ -41,7 +41,7 @@ class Wodid(Pipeline):
     }
     governed: ClassVar = {
         "preset": {*_BY_METHOD, *_EXPLORING, *(name for preset in PRESETS.values() for name in preset)},
-        "env": (*ON_MONTEZUMA, *OFF_ATARI, "probe_steps"),
+        "env": (*ON_ATARI, *OFF_ATARI, *ON_MONTEZUMA, *PAPER_ON_MONTEZUMA, "probe_steps"),
         "steps": ("prefill_steps", "probe_steps"),
         "archive": ("prefill_steps",),
         "model.side": ("explore.export.side",),

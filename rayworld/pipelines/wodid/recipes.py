@@ -39,24 +39,26 @@ def read_recipes(choices: Iterable[Values], placement: Placement) -> list[Recipe
     return recipes
 
 
-def stacked_defaults(chosen: Values) -> Values:
+def stacked_defaults(chosen: Values, *, is_atari: bool = True) -> Values:
     preset, prefill = chosen.get("preset", "small"), chosen.get("prefill", "archive")
-    env, values = chosen.get("env", WodidSettings.env).strip(), dict(defaults.PRESETS[preset])
-    values |= defaults.PAPER_RANDOM_PREFILL if (preset, prefill) == ("paper", "random") else {}
-    values |= defaults.ON_MONTEZUMA if defaults.MONTEZUMA in env else {}
-    values |= chosen | {"env": env} | defaults.PREFILLS[prefill]
-    return defaults.METHODS[values.get("method", WodidSettings.method)] | values
+    is_montezuma = defaults.MONTEZUMA in chosen.get("env", WodidSettings.env)
+    values = dict(defaults.PRESETS[preset])
+    if preset == "paper":
+        values |= defaults.PAPER_RANDOM_PREFILL if prefill == "random" else {}
+        values |= defaults.PAPER_ON_MONTEZUMA if is_montezuma else {}
+    values |= chosen | defaults.PREFILLS[prefill]
+    game = (defaults.ON_ATARI if is_atari else defaults.OFF_ATARI) | (defaults.ON_MONTEZUMA if is_montezuma else {})
+    return game | defaults.METHODS[values.get("method", WodidSettings.method)] | values
 
 
 def _recipe(chosen: Values) -> Recipe:
     from rayworld.envs.pixels.opening import describe_game, is_repeatable  # Deferred: --help needs no emulator.
 
-    values = stacked_defaults(chosen)
-    game = describe_game(values["env"], chosen.get("game.sticky", 0.0))
-    if not game.is_atari:
-        if chosen.get("game.noops"):
-            raise InputError(f"game.noops is a setting of the Atari emulator, and {values['env']} does not use that")
-        values |= defaults.OFF_ATARI
+    env = chosen.get("env", WodidSettings.env).strip()
+    game = describe_game(env, chosen.get("game.sticky", 0.0))
+    if chosen.get("game.noops") and not game.is_atari:
+        raise InputError(f"game.noops is a setting of the Atari emulator, and {env} is not a plain Atari game")
+    values = stacked_defaults(chosen | {"env": env}, is_atari=game.is_atari)
     settings = WodidSettings.from_flat(values)
     image = game.image(settings.model.side)
     for name in {"prefill_steps", "probe_steps"} - chosen.keys():

@@ -1,4 +1,4 @@
-"""Everything that decides a WODID run. Defaults stack: the method's, the preset's, and then the game's."""
+"""Everything that decides a WODID run. Defaults stack: the game's, the method's, and then the preset's."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -38,20 +38,23 @@ _TINY = {
 }
 PRESETS: dict[str, dict[str, Any]] = {"small": {}, "paper": flatten(_PAPER), "tiny": flatten(_TINY)}
 
-_IMAGINATION = {"train.pretrain": 600, "replay.rewarded": 0.25, "replay.mortal": True}
-_GUIDED = {"collect.starts": 0.75, "train.loss.imitation": 1, "train.loss.self_imitation": 1, "train.loss.grounding": 1}
+_IMAGINATION = {"train.pretrain": 400, "replay.rewarded": 0.25, "replay.mortal": True}
+_FOLLOWING = {"collect.starts": 0.75, "train.loss.imitation": 0.2}
+_PRACTISING = {"replay.progress": 0.05, "train.loss.self_imitation": 3, "train.loss.grounding": 1, "train.horizon": 5}
 METHODS: dict[str, dict[str, Any]] = {
-    "guided": _IMAGINATION | _GUIDED,
+    "guided": _IMAGINATION | _FOLLOWING | _PRACTISING | {"replay.rewarded": 0.1},
     "imagination": _IMAGINATION,
     "plain": {},
-    "imitation": {"train.world_model": False, "train.loss.imitation": 1, "replay.demonstrated": 1},
+    "imitation": _FOLLOWING | {"train.world_model": False},
 }
 FROM_THE_BEST = ("collect.starts", "train.loss.imitation", "replay.progress")
 """Settings that need the archive's best trajectory."""
 PREFILLS: dict[str, dict[str, Any]] = {"archive": {}, "random": {"method": "plain"}}
 PAPER_RANDOM_PREFILL = {"prefill_steps": 50_000}
-ON_MONTEZUMA = {"train.discount": 0.99, "target": 2_500}
+ON_ATARI = {"train.every": 64}  # Its steps are cheap beside an update, and many are needed.
 OFF_ATARI = {"game.sticky": 0, "game.noops": 0}
+ON_MONTEZUMA = {"target": 2_500}
+PAPER_ON_MONTEZUMA = {"train.discount": 0.99}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +70,7 @@ class WodidSettings(Settings):
     )
     preset: str = setting("small", "defaults for all other settings; paper needs a GPU", choices=PRESETS)
     seed: int = setting(0, "decides the exploration, the networks' start and the deals", within=(0, 2**32 - 1))
-    steps: int = setting(1_500_000, "in the game, the prefill's included", within=(2, 1e12))
+    steps: int = setting(1_000_000, "in the game, the prefill's included", within=(2, 1e12))
     prefill_steps: int = setting(150_000, "of exploration or random play; by default at most half", within=(1, 1e12))
     archive: str = setting("", "take the archive from this run of `rayworld explore`, and count its steps")
     probe_steps: int = setting(

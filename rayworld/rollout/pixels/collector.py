@@ -61,7 +61,7 @@ class Collector:
         seat = self._seats[lane]
         seat.step(action)
         if lane < self._placed:
-            seat.is_over |= self._starts.is_spent(seat)
+            seat.is_over |= self._starts.is_spent(seat, self._rng)
         elif seat.is_over:
             experience.returns.append(seat.score)
         if seat.is_over or seat.recorded_steps >= self._settings.piece:

@@ -10,6 +10,8 @@ from rayworld.rollout.pixels.seat import Seat
 REWARDS_AHEAD = 2
 FROM_RESET = 0.1
 """The share that starts from a true reset, whose idle ticks and layouts the trajectory has only one of."""
+AFTER_DEATH = 0.3
+"""The share that goes on after a lost life, which the trajectory never shows."""
 
 
 class Starts:
@@ -48,9 +50,12 @@ class Starts:
         self._furthest[seat] = int(np.searchsorted(self._guide.steps, depth)) - 1, 0
         return len(actions)
 
-    def is_spent(self, seat: Seat) -> bool:
-        """Whether its last step lost a life, or it has not got further for too long."""
+    def is_spent(self, seat: Seat, rng: np.random.Generator) -> bool:
+        """Whether it has not got further for too long, or has lost a life and is not to go on."""
         furthest, reached_at = self._furthest[seat]
-        if (place := self._guide.locate(seat.image, seat.score)) > furthest:
+        if seat.lost_life:
+            self._furthest[seat] = LOST, seat.steps + self._stay  # Time to come back to life, before any place counts.
+            return rng.random() > AFTER_DEATH
+        if seat.steps > reached_at and (place := self._guide.locate(seat.image, seat.score)) > furthest:
             self._furthest[seat] = place, (reached_at := seat.steps)
-        return seat.lost_life or seat.steps - reached_at >= self._stay
+        return seat.steps - reached_at >= self._stay
