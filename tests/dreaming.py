@@ -60,7 +60,9 @@ def numbers_of(windows):
 def run_for(folder, relatives=(), **settings):
     chosen = {"preset": "tiny", "env": CUE, "prefill": "random", "probe_steps": 0} | dotted(settings)
     (recipe,) = read_recipes([chosen], Placement())
-    return WodidRun(recipe, Home(Location.parse(folder), "run", tuple(Location.parse(each) / "run" for each in relatives)))
+    return WodidRun(
+        recipe, Home(Location.parse(folder), "run", tuple(Location.parse(each) / "run" for each in relatives))
+    )
 
 
 def play_job(folder, relatives=(), **settings):

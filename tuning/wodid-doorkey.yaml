@@ -5,14 +5,14 @@ env: MiniGrid-DoorKey-8x8-v0
 prefill: [archive, random]
 method: [imagination, plain]
 seed: [0, 1, 2, 3, 4]
-steps: 45_000
+steps: 53_000
 prefill_steps: 25_000
 probe_steps: 25_000
 target: 0.9
 game: {reset_seed: 1}
 collect: {games: 8, round: 128}
-model: {side: 16}
-train: {every: 8, discount: 0.95}
+model: {side: 24}
+train: {every: 10, dreams: 96, discount: 0.95, loss: {kl: 0.2}}
 explore:
   # Whole frames as cells: the key can be dropped anywhere, and tiles would count each place as a discovery.
   cells: {kind: fixed, width: 24, height: 24}

@@ -18,6 +18,8 @@ from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
 LOST = -1
 LEAP = 12
 """The most places that count as gained or lost at once. A fall past later places is no progress."""
+PATIENCE = 4
+"""Advice is withheld from a player who is still at a place after so many steps: there it evidently does not work."""
 MARKS = 24
 _MATCH = 0.75  # The share of a place's marks that must be shown.
 _FAINTEST = 60.0  # Summed contrast, below which the player was not found.
@@ -40,7 +42,7 @@ class Guide(NamedTuple):
     """One row for each place, in the order in which they are passed."""
 
     steps: NDArray[np.int64]  # At which the trajectory leaves it.
-    actions: NDArray[np.int16]  # With which it does; -1 at the very end.
+    actions: NDArray[np.int16]  # With which it does, if that soon leads on; else -1.
     scores: NDArray[np.float64]  # The highest so far.
     frames: Frames  # [places, pixels]
     marks: Pixels  # [places, MARKS]
@@ -61,7 +63,14 @@ class Guide(NamedTuple):
             steps += [found] * (found != LOST)
             step = max(step, found) + 1
         kept = np.array(steps, np.int64)
-        return cls(kept, np.append(best.actions[1:], np.int16(NO_ACTION))[kept], scores[kept], frames[kept], marks[kept], contrast[kept])
+        actions = np.append(best.actions[1:], np.int16(NO_ACTION))[kept]
+        guide = cls(kept, actions, scores[kept], frames[kept], marks[kept], contrast[kept])
+        places = guide._places(best)
+        for place, step in enumerate(steps):
+            soon = slice(step + 1, step + 1 + PATIENCE)
+            if not ((places[soon] > place).any() or (best.rewards[soon] > 0).any()):
+                actions[place] = NO_ACTION
+        return guide
 
     @classmethod
     def read(cls, file: Location) -> Self:
@@ -76,13 +85,21 @@ class Guide(NamedTuple):
         first = int(np.searchsorted(self.scores, self.scores[end - 1])) if end else 0
         return _best_match(image.reshape(-1), self.frames, self.marks, self.contrast, first, end, 0.0)
 
-    def judge(self, episode: Recording) -> Verdict:
+    def _places(self, episode: Recording) -> NDArray[np.int64]:
         scores = episode.score + episode.rewards.cumsum()
-        places = np.array([self.locate(*row) for row in zip(episode.images, scores, strict=True)])
+        return np.array([self.locate(*row) for row in zip(episode.images, scores, strict=True)])
+
+    def judge(self, episode: Recording, *, is_best: bool = False) -> Verdict:
+        """Between its places, the best trajectory is its own advice."""
+        places = self._places(episode)
         found, progress = np.flatnonzero(places != LOST), np.zeros(len(places), np.int64)
         gains = np.diff(places[found])
         progress[found[1:]] = gains * (np.abs(gains) <= LEAP)
-        return Verdict(progress, np.append(self.actions, NO_ACTION)[places])
+        advice = np.append(self.actions, NO_ACTION)[places]
+        advice[PATIENCE:][places[PATIENCE:] == places[:-PATIENCE]] = NO_ACTION
+        if is_best:
+            advice[:-1] = np.where(places[:-1] == LOST, episode.actions[1:], advice[:-1])
+        return Verdict(progress, advice)
 
 
 @kernel
@@ -99,8 +116,11 @@ def _best_match(
                 excess = (np.float32(frame[pixel]) - frames[place, pixel]) / full
                 shown += abs(full) * max(min(1 + excess, 1.0, 1.3 - excess), 0.0)  # Far more is some other sprite.
                 total += abs(full)
-        if total >= _FAINTEST and shown >= max(best - slack, _MATCH) * total:
-            unchanged = np.abs(frame.astype(np.int16) - frames[place]) <= SHADES
-            if unchanged.mean() >= _SCENERY:
-                chosen, best = place, max(best, shown / total)
+        if total >= _FAINTEST and shown >= max(best - slack, _MATCH) * total and same_scenery(frame, frames[place]):
+            chosen, best = place, max(best, shown / total)
     return chosen
+
+
+@kernel
+def same_scenery(frame: Frames, other: Frames) -> bool:
+    return bool((np.abs(frame.astype(np.int16) - other) <= SHADES).mean() >= _SCENERY)

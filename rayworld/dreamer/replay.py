@@ -14,7 +14,7 @@ from rayworld.dreamer.settings import ReplaySettings, TrainSettings
 
 Rows = NDArray[np.void]
 Places = NDArray[np.int64]
-_LEAD_UP = 0.5  # Of the windows drawn for a reward, the share that is from before it.
+_LEAD_UP = 0.75  # Of the windows drawn for a reward, the share that is from anywhere before it in its episode.
 
 
 class Batch(NamedTuple):
@@ -99,8 +99,9 @@ class Replay:
 
     def _near_rewards(self, count: int, rng: np.random.Generator) -> Places:
         places = rng.choice(self._rewarded, count)
-        lead = rng.geometric(1 - self._discount, count) * (rng.random(count) < _LEAD_UP)
-        return self._within_episode(places, places - rng.integers(self._length - 1, size=count) - 1 - lead)
+        firsts = self._bounds[np.searchsorted(self._bounds, places, side="right") - 1]
+        ends = np.where(rng.random(count) < _LEAD_UP, rng.integers(firsts, places + 1), places)
+        return self._within_episode(places, ends - rng.integers(1, self._length, size=count))
 
     def _within_episode(self, places: Places, starts: Places) -> Places:
         """The nearest starts whose windows lie in the episodes of `places`."""

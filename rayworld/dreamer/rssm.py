@@ -24,6 +24,7 @@ class RSSM(nn.Module):
     def __init__(self, settings: ModelSettings, *, actions: int, embedding: int) -> None:
         super().__init__()
         self.actions, self.groups, self.classes = actions, settings.groups, settings.classes
+        self.sharpness = settings.sharpness
         latent, memory = self.sizes = settings.groups * settings.classes, settings.memory
         self.from_latent = glorot(nn.Linear(latent, memory), actions)
         self.from_action = glorot(nn.Linear(actions, memory, bias=False), latent)
@@ -67,7 +68,7 @@ class RSSM(nn.Module):
     def imagine(self, state: State, action: Tensor, uniform: Tensor) -> State:
         """The next state, drawn from the prior."""
         memory = self._advance(*state, self.from_action(one_hot(action, self.actions)))
-        return State(self._sample(self.prior_logits(memory), uniform), memory)
+        return State(self._sample(self.prior_logits(memory) * self.sharpness, uniform), memory)
 
     def prior_logits(self, memory: Tensor) -> Tensor:
         return self._grouped(self.prior(memory))

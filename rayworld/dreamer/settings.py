@@ -17,6 +17,7 @@ class ModelSettings(Settings):
     memory: int = setting(128, "size of the recurrent state, and of the layers around it", within=(4, 8_192))
     groups: int = setting(12, "categorical variables in a latent", within=(1, 128))
     classes: int = setting(16, "values of each", within=(2, 128))
+    sharpness: float = setting(2.0, "multiplies the prior's logits in imagination", within=(0.01, 100))
     layers: int = setting(2, "hidden layers of the reward, discount, actor and critic heads", within=(1, 16))
     units: int = setting(96, "of each of those", within=(4, 8_192))
 

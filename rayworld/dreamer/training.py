@@ -77,9 +77,7 @@ class Training:
             self._journal.add(episode)
 
     def _add(self, replay: Replay, episode: Recording) -> None:
-        progress, advice = self._guide.judge(episode) if self._guide else (0, NO_ACTION)
-        if replay is self._best:  # Where the guide has no place, the trajectory is still its own advice.
-            advice = np.where(advice == NO_ACTION, np.append(episode.actions[1:], NO_ACTION), advice)
+        progress, advice = self._guide.judge(episode, is_best=replay is self._best) if self._guide else (0, NO_ACTION)
         replay.add(episode, bonus=self._job.replay.progress * progress, advice=advice)
 
     def learn(self, experiences: Sequence[Experience]) -> Status:

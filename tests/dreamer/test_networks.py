@@ -73,7 +73,9 @@ def test_the_decoders_matrix_product_is_its_first_transposed_convolution():
 @pytest.mark.parametrize("shape", [(64, 64, 1), (10, 10, 4)])
 def test_convolutions_see_pixels_over_255_less_a_half(shape):
     vision, images = ConvVision(shape, width=1, features=1), torch.randint(256, (2, *shape), dtype=torch.uint8)
-    assert vision.targets(images)[:, :, 0, 0].flatten().tolist() == pytest.approx((images[:, 0, 0] / 255 - 0.5).flatten())
+    assert vision.targets(images)[:, :, 0, 0].flatten().tolist() == pytest.approx(
+        (images[:, 0, 0] / 255 - 0.5).flatten()
+    )
     torch.testing.assert_close(vision.pixels(vision.targets(images)), images.float(), atol=1e-3, rtol=0)
 
 

@@ -49,7 +49,9 @@ def test_an_action_is_paired_with_the_frame_that_it_led_to(tmp_path):
     other = tensors.action.clone()
     other[3] = (other[3] + 1) % 3
     start, uniform = networks.rssm.initial(4), torch.rand(6, 4, networks.rssm.groups)
-    first, second = (networks.perceive(start, tensors.image, each, each < 0, uniform) for each in (tensors.action, other))
+    first, second = (
+        networks.perceive(start, tensors.image, each, each < 0, uniform) for each in (tensors.action, other)
+    )
     assert (first.memory != second.memory).any(2).any(1).tolist() == [False] * 3 + [True] * 3
 
 

@@ -47,9 +47,9 @@ def test_by_rows_even_an_episodes_first_and_last_are_drawn_as_often_as_others():
 
 
 def test_rare_rewards_and_the_steps_before_them_are_favoured():
-    windows = draw(replay_of([900], rewarded=[600], replay__rewarded=0.5, train__discount=0.9), 4_000)
-    assert np.mean((windows[:, 1:] == 600).any(1)) == pytest.approx(0.26, abs=0.04)
-    assert np.mean((windows[:, 0] >= 550) & (windows[:, 0] < 600)) == pytest.approx(0.53, abs=0.03)
+    windows = draw(replay_of([900], rewarded=[600], replay__rewarded=0.5), 4_000)
+    assert np.mean((windows[:, 1:] == 600).any(1)) == pytest.approx(0.13, abs=0.02)
+    assert np.mean(windows[:, 0] < 600) == pytest.approx(0.5 + 0.5 * 2 / 3, abs=0.02)
 
 
 def test_a_mortal_replay_ends_returns_at_a_lost_life():

@@ -27,13 +27,19 @@ def test_both_arms_run_on_atari_with_the_same_budget(commands, tmp_path, capsys,
     flags = ("--preset", "tiny", "--prefill", "archive", "random", "--out", out := tmp_path / "out")
     commands.wodid(*flags).succeed()
     archive, control = runs_of(out)
-    assert [(run["prefill"], run["method"]) for run in (archive, control)] == [("archive", "guided"), ("random", "plain")]
+    assert [(run["prefill"], run["method"]) for run in (archive, control)] == [
+        ("archive", "guided"),
+        ("random", "plain"),
+    ]
     for run in (archive, control):
         assert (run["status"], run["steps"], run["updates"], run["eval_episodes"]) == ("finished", 4_000, 125, 4)
         assert run["mean_return"] == sum(run["returns"]) / 4 and run["prediction_error"] > 0
         assert PIL.Image.open(out / run["path"] / "prediction.gif").n_frames > 5
     assert archive["still_error"] == control["still_error"]
-    assert [row["prefill"] for row in csv.DictReader((out / "table.csv").read_text().splitlines())] == ["archive", "random"]
+    assert [row["prefill"] for row in csv.DictReader((out / "table.csv").read_text().splitlines())] == [
+        "archive",
+        "random",
+    ]
     assert PIL.Image.open(out / "learning.png").size > (500, 0)
 
     frame, _ = gymnasium.make(f"ale_py:{MONTEZUMA}").reset(seed=0)
@@ -79,7 +85,19 @@ def checkpoint_of(out):
 @pytest.mark.slow
 def test_sigkill_of_a_player_the_learner_and_the_driver_costs_no_return(commands, tmp_path):
     budget = ("--steps", 24_000, "--prefill-steps", 500, "--train.every", 10, "--train.discount", 0.5)
-    flags = ("--preset", "tiny", "--env", CUE, "--prefill", "random", "--probe-steps", 0, "--collect.actors", 2, *budget)
+    flags = (
+        "--preset",
+        "tiny",
+        "--env",
+        CUE,
+        "--prefill",
+        "random",
+        "--probe-steps",
+        0,
+        "--collect.actors",
+        2,
+        *budget,
+    )
     driver = commands.wodid(*flags, "--out", out := tmp_path / "out")
     driver.says(" train: ")
     driver.until(lambda: driver.titled("ray::Player")).kill()

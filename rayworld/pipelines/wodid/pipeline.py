@@ -12,7 +12,16 @@ from rayworld.explore.settings import RETURNS, StrategySettings
 from rayworld.pipelines.pipeline import Home, Pipeline, Placement, Values, Work
 from rayworld.pipelines.wodid.recipes import Recipe, read_recipes
 from rayworld.pipelines.wodid.run import AGENT_GIF, CURVE, PREDICTION_GIF, WodidRun
-from rayworld.pipelines.wodid.settings import METHODS, OFF_ATARI, ON_ATARI, ON_MONTEZUMA, PAPER_ON_MONTEZUMA, PREFILLS, PRESETS, WodidSettings
+from rayworld.pipelines.wodid.settings import (
+    METHODS,
+    OFF_ATARI,
+    ON_ATARI,
+    ON_MONTEZUMA,
+    PAPER_ON_MONTEZUMA,
+    PREFILLS,
+    PRESETS,
+    WodidSettings,
+)
 from rayworld.report.scores import LEARNING, summarise
 from rayworld.report.summary import Summary, run_folder
 

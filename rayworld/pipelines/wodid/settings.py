@@ -19,7 +19,7 @@ _PAPER = {
     "explore": {"method": "wodid", "export": {"steps": 50_000, "context": 1_000_000}},
     "collect": {"games": 1, "piece": 27_000},
     "model": {"vision": "conv", "side": 64, "width": 48, "memory": 600, "groups": 32, "classes": 32}
-    | {"layers": 4, "units": 400},
+    | {"sharpness": 1, "layers": 4, "units": 400},
     "train": {"every": 16, "batch": 16, "length": 50, "dreams": 800, "horizon": 15, "discount": 0.999}
     | {"model_rate": 2e-4, "actor_rate": 4e-5, "critic_rate": 1e-4, "slow_critic": 100},
     "train.loss": {"reward": 1, "discount": 5, "kl": 0.1, "entropy": 1e-3, "shaping": 1},
@@ -38,11 +38,11 @@ _TINY = {
 }
 PRESETS: dict[str, dict[str, Any]] = {"small": {}, "paper": flatten(_PAPER), "tiny": flatten(_TINY)}
 
-_IMAGINATION = {"train.pretrain": 400, "replay.rewarded": 0.25, "replay.mortal": True}
+_IMAGINATION = {"train.pretrain": 400, "replay.rewarded": 0.35, "replay.mortal": True}
 _FOLLOWING = {"collect.starts": 0.75, "train.loss.imitation": 0.2}
 _PRACTISING = {"replay.progress": 0.05, "train.loss.self_imitation": 3, "train.loss.grounding": 1, "train.horizon": 5}
 METHODS: dict[str, dict[str, Any]] = {
-    "guided": _IMAGINATION | _FOLLOWING | _PRACTISING | {"replay.rewarded": 0.1},
+    "guided": _IMAGINATION | _FOLLOWING | _PRACTISING | {"replay.rewarded": 0.1, "train.loss.entropy": 6e-3},
     "imagination": _IMAGINATION,
     "plain": {},
     "imitation": _FOLLOWING | {"train.world_model": False},

@@ -1,61 +1,89 @@
 """Finding the player in each frame of the archive's best trajectory, by trying other actions."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rayworld.data.dataset import Dataset
-from rayworld.data.images import shrink
-from rayworld.data.recordings import read_recordings
-from rayworld.dreamer.guide import SHADES, Guide
+from rayworld.data.images import Image, shrink
+from rayworld.data.recordings import Recording, read_recordings
+from rayworld.dreamer.guide import SHADES, Guide, same_scenery
 from rayworld.envs.pixels.opening import open_game
 from rayworld.rollout.pixels.jobs import GuideJob
 
 FORK_EVERY, DETOURS, DETOUR_STEPS, HOLD = 4, 3, 20, 5
 _DEPARTURE = 4  # Steps that a detour is given to leave the trajectory.
 _WITNESSES = 3
+_SCENERY_FRAMES = 3_000
+Frames = NDArray[np.uint8]
+
+
+class _Detours:
+    def __init__(self, job: GuideJob, best: Recording) -> None:
+        self._job, self._best, self._game = job, best, open_game(job.env, pooled=True)
+        self._actions, self._rng = best.actions[1:].tolist(), np.random.default_rng(0)
+        self._snapshot, self._taken_at, self.steps = b"", 0, 0
+
+    def frames(self, fork: int) -> Iterator[tuple[int, Image]]:
+        """One detour's frames, by their rows in the trajectory. There are none once the budget is spent."""
+        game, way = self._game, self._actions[self._taken_at : fork]
+        if self.steps + len(way) + DETOUR_STEPS > self._job.most_steps:
+            return
+        game.restore(self._snapshot) if self._snapshot else game.reset(self._best.seed)
+        for action in way:
+            game.step(action)
+        self.steps += len(way)
+        if game.can_restore:
+            self._snapshot, self._taken_at = game.snapshot(), fork
+        detour = self._rng.integers(game.actions, size=DETOUR_STEPS // HOLD).repeat(HOLD)[: len(self._actions) - fork]
+        for row, action in enumerate(detour.tolist(), fork + 1):
+            step, self.steps = game.step(action), self.steps + 1
+            if step.lost_life or step.terminated or step.truncated or step.reward != self._best.rewards[row]:
+                return
+            yield row, shrink(game.frame(), *self._job.image[:2])
 
 
 def make_guide(job: GuideJob) -> dict[str, Any]:
     """Returns the steps that it took. When the budget runs out, the rest of the trajectory has no places."""
-    best = next(read_recordings(Dataset.open(job.archive))).shrunk(*job.image[:2])
-    game, rng, actions = open_game(job.env, pooled=True), np.random.default_rng(0), best.actions[1:].tolist()
-    seen: list[list[np.ndarray]] = [[] for _ in best.images]
-    is_movable = np.zeros(job.image, bool)
-    snapshot, taken_at, spent = b"", 0, 0
+    dataset = Dataset.open(job.archive)
+    best = next(read_recordings(dataset)).shrunk(*job.image[:2])
+    detours, stride = _Detours(job, best), dataset.frames // _SCENERY_FRAMES + 1
+    otherwise = _otherwise(best.images, detours)
+    sample = [shrink(image, *job.image[:2]) for each in read_recordings(dataset) for image in each.images[::stride]]
+    # Where the detours have the player and the trajectory only scenery, almost any frame would match.
+    scenery = np.stack(list(_sceneries(best.images, sample)))
+    is_present = np.abs(best.images - scenery) > np.abs(otherwise - scenery)
+    Guide.of(best, np.where(is_present, otherwise, best.images)).write(job.file, detours.steps)
+    return {"steps": detours.steps}
 
-    def go_to(depth: int) -> int:
-        if snapshot:
-            game.restore(snapshot)
-        else:
-            game.reset(best.seed)
-        for action in actions[taken_at:depth]:
-            game.step(action)
-        return depth - taken_at
 
-    for fork in range(0, len(actions), FORK_EVERY):
-        for _ in range(DETOURS):
-            if spent + fork - taken_at + DETOUR_STEPS > job.most_steps:
-                break
-            spent += go_to(fork)
-            if game.can_restore:
-                snapshot, taken_at = game.snapshot(), fork
-            detour = rng.integers(game.actions, size=DETOUR_STEPS // HOLD).repeat(HOLD)[: len(actions) - fork]
-            for row, action in enumerate(detour.tolist(), fork + 1):
-                step, spent = game.step(action), spent + 1
-                if step.lost_life or step.terminated or step.truncated or step.reward != best.rewards[row]:
-                    break
-                if row > fork + _DEPARTURE:
-                    seen[row].append(shrink(game.frame(), *job.image[:2]))
-                elif not fork:
-                    is_movable |= np.abs(shrink(game.frame(), *job.image[:2]) - best.images[row].astype(int)) > SHADES
-    otherwise = [
-        np.median(others, 0).astype(np.uint8) if len(others) >= _WITNESSES else frame
-        for frame, others in zip(best.images, seen, strict=True)
-    ]
-    if len(seen) > _DEPARTURE + 1:
-        # Little could have been otherwise yet in the first frames. There the player is what is movable, and later gone.
-        later = np.median(best.images[_DEPARTURE + 1 : DETOUR_STEPS], 0).astype(np.uint8)
-        otherwise[: _DEPARTURE + 1] = np.where(is_movable, later, best.images[: _DEPARTURE + 1])
-    Guide.of(best, np.stack(otherwise)).write(job.file, spent)
-    return {"steps": spent}
+def _otherwise(images: Frames, detours: _Detours) -> Frames:
+    """What each frame would have been, had other actions been taken; or the frame itself, where that is not known."""
+    seen: list[list[Image]] = [[] for _ in images]
+    is_movable = np.zeros(images.shape[1:], bool)
+    for fork in np.arange(0, len(images) - 1, FORK_EVERY).repeat(DETOURS).tolist():
+        for row, frame in detours.frames(fork):
+            if row > fork + _DEPARTURE and same_scenery(frame, images[row]):
+                seen[row].append(frame)
+            elif row <= _DEPARTURE:
+                is_movable |= np.abs(frame - images[row].astype(int)) > SHADES
+    otherwise = images.copy()
+    for row, others in enumerate(seen):
+        if len(others) >= _WITNESSES:
+            otherwise[row] = np.median(others, 0)
+    # Little could have been otherwise yet in the first frames. There the player is what is movable, and later gone.
+    if len(later := images[_DEPARTURE + 1 : DETOUR_STEPS]):
+        otherwise[: _DEPARTURE + 1] = np.where(is_movable, np.median(later, 0), images[: _DEPARTURE + 1])
+    return otherwise
+
+
+def _sceneries(images: Frames, sample: list[Image]) -> Iterator[NDArray[np.float32]]:
+    """For each image, the median of the sample's frames that show the same scenery."""
+    anchor = None
+    for image in images:
+        if anchor is None or not same_scenery(image, anchor):
+            anchor, alike = image, [frame for frame in sample if same_scenery(frame, image)]
+            scenery = np.median([image, *alike], 0).astype(np.float32)
+        yield scenery
