@@ -5,8 +5,8 @@ env: MiniGrid-DoorKey-8x8-v0
 prefill: [archive, random]
 method: [imagination, plain]
 seed: [0, 1, 2, 3, 4]
-steps: 53_000
-prefill_steps: 25_000
+steps: 68_000
+prefill_steps: 40_000
 probe_steps: 25_000
 target: 0.9
 game: {reset_seed: 1}

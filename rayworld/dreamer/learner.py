@@ -76,7 +76,7 @@ class Learner:
         if imagines:
             with self._precision():
                 terms |= self.behaviour_terms(*self._starts(states, batch.is_terminal))
-            behaviour = terms["actor"] - weights.entropy * terms["entropy"] + terms.get("critic", 0)
+            behaviour = weights.reinforce * terms["actor"] - weights.entropy * terms["entropy"] + terms.get("critic", 0)
             (weights.shaping * behaviour).backward()
         gradient = gradient + self._descend("actor") + self._descend("critic")
         terms["gradient"] = gradient

@@ -28,6 +28,7 @@ class LossSettings(Settings):
     discount: float = setting(15.0, "weight of the discount loss", within=(0, 1e6))
     kl: float = setting(0.5, "weight of the KL divergence", within=(0, 1e6))
     balance: float = setting(0.8, "the share of it that moves the prior", within=(0, 1))
+    reinforce: float = setting(1.0, "weight of the actor's loss in imagination", within=(0, 100))
     entropy: float = setting(3e-3, "weight of the actor's entropy", within=(0, 100))
     imitation: float = setting(0.0, "weight of copying the archive's best trajectory", within=(0, 100))
     grounding: float = setting(0.0, "share of the critic's loss that is on real steps, not imagined", within=(0, 1))

@@ -40,9 +40,13 @@ PRESETS: dict[str, dict[str, Any]] = {"small": {}, "paper": flatten(_PAPER), "ti
 
 _IMAGINATION = {"train.pretrain": 400, "replay.rewarded": 0.35, "replay.mortal": True}
 _FOLLOWING = {"collect.starts": 0.75, "train.loss.imitation": 0.2}
-_PRACTISING = {"replay.progress": 0.05, "train.loss.self_imitation": 3, "train.loss.grounding": 1, "train.horizon": 5}
+_PRACTISING = {
+    "replay": {"progress": 0.05, "rewarded": 0.1, "capacity": 200_000},
+    "train": {"horizon": 5, "dreams": 64},
+    "train.loss": {"self_imitation": 3, "grounding": 1, "reinforce": 0.3, "entropy": 6e-3},
+}
 METHODS: dict[str, dict[str, Any]] = {
-    "guided": _IMAGINATION | _FOLLOWING | _PRACTISING | {"replay.rewarded": 0.1, "train.loss.entropy": 6e-3},
+    "guided": _IMAGINATION | _FOLLOWING | flatten(_PRACTISING),
     "imagination": _IMAGINATION,
     "plain": {},
     "imitation": _FOLLOWING | {"train.world_model": False},

@@ -61,22 +61,28 @@ def make_guide(job: GuideJob) -> dict[str, Any]:
 
 def _otherwise(images: Frames, detours: _Detours) -> Frames:
     """What each frame would have been, had other actions been taken; or the frame itself, where that is not known."""
-    seen: list[list[Image]] = [[] for _ in images]
+    seen: list[list[tuple[bool, Image]]] = [[] for _ in images]  # Each with whether its detour has had time to leave.
     is_movable = np.zeros(images.shape[1:], bool)
     for fork in np.arange(0, len(images) - 1, FORK_EVERY).repeat(DETOURS).tolist():
         for row, frame in detours.frames(fork):
-            if row > fork + _DEPARTURE and same_scenery(frame, images[row]):
-                seen[row].append(frame)
-            elif row <= _DEPARTURE:
-                is_movable |= np.abs(frame - images[row].astype(int)) > SHADES
+            if same_scenery(frame, images[row]):
+                seen[row].append((row > fork + _DEPARTURE, frame))
+            if row <= _DEPARTURE:
+                is_movable |= _distance(frame, images[row]) > SHADES
     otherwise = images.copy()
     for row, others in enumerate(seen):
-        if len(others) >= _WITNESSES:
-            otherwise[row] = np.median(others, 0)
+        if len(departed := [frame for has_left, frame in others if has_left]) >= _WITNESSES:
+            otherwise[row] = np.median(departed, 0)
+        elif others:  # Just past a reward, a door or a danger, few detours are left.
+            otherwise[row] = max((frame for _, frame in others), key=lambda frame: _distance(frame, images[row]).sum())
     # Little could have been otherwise yet in the first frames. There the player is what is movable, and later gone.
     if len(later := images[_DEPARTURE + 1 : DETOUR_STEPS]):
         otherwise[: _DEPARTURE + 1] = np.where(is_movable, np.median(later, 0), images[: _DEPARTURE + 1])
     return otherwise
+
+
+def _distance(frame: Image, other: Image) -> NDArray[np.int16]:
+    return np.abs(frame.astype(np.int16) - other)
 
 
 def _sceneries(images: Frames, sample: list[Image]) -> Iterator[NDArray[np.float32]]:
