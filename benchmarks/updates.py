@@ -28,7 +28,7 @@ def ours():
     from rayworld.pipelines.wodid.settings import WodidSettings
 
     paper = WodidSettings.from_flat(stacked_defaults({"preset": "paper"}))
-    return updater(paper.model, paper.train, device="cpu", accelerated=False)
+    return updater(paper.model, paper.train, device="cpu")
 
 
 def sheeprl():

@@ -1,4 +1,4 @@
-"""Run a command, and report its wall time and the peak memory of all its processes together.
+"""Run a command, and report its wall time and the memory of all its processes together: the peak of each tenth.
 
 python benchmarks/watch.py rayworld reader
 """
@@ -21,14 +21,16 @@ def memory_of(root: psutil.Process) -> int:
 
 
 def main() -> int:
-    started, peak = time.monotonic(), 0
+    started, samples = time.monotonic(), [0]
     command = psutil.Popen(sys.argv[1:])
     while True:
         with suppress(psutil.TimeoutExpired):
             status = command.wait(timeout=1)
-            print(f"{time.monotonic() - started:.0f} s, at most {peak / 1e9:.2f} GB")
+            tenths = [samples[len(samples) * n // 10 : len(samples) * (n + 1) // 10] for n in range(10)]
+            peaks = ", ".join(f"{max(tenth) / 1e9:.2f}" for tenth in tenths if tenth)
+            print(f"{time.monotonic() - started:.0f} s, at most {max(samples) / 1e9:.2f} GB; by tenths: {peaks}")
             return status
-        peak = max(peak, memory_of(command))
+        samples.append(memory_of(command))
 
 
 if __name__ == "__main__":

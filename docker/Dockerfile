@@ -5,10 +5,11 @@
 # their own libraries, and the NVIDIA container runtime brings the driver.
 FROM python:3.11-slim-bookworm
 
-# Ray's autoscaler sets up workers with ssh and rsync. Debian withdraws old versions, so none is pinned.
+# Ray's autoscaler sets up workers with ssh and rsync, and torch.compile needs a C compiler for a GPU.
+# Debian withdraws old versions, so none is pinned.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends openssh-client procps rsync \
+    && apt-get install --yes --no-install-recommends gcc libc6-dev openssh-client procps rsync \
     && rm -rf /var/lib/apt/lists/*
 
 # User 1000 is also EC2's `ubuntu`, who owns the checkout and the token that `ray up` mounts.

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rayworld.data.dataset import Dataset, read_table
 from rayworld.data.episodes import column, nest
+from rayworld.data.storage import Location
 from rayworld.data.text import starts_of
 
 NO_ACTION = -1
@@ -75,3 +76,8 @@ def read_recordings(dataset: Dataset) -> Iterator[Recording]:
                 lead_in=rows["lead_in"][0].values.to_numpy(),
                 score=rows["score"][0].as_py(),
             )
+
+
+def best_recording(export: Location) -> Recording:
+    """An archive's export starts with its best trajectory, as far as that fits, if any has beaten a score of 0."""
+    return next(read_recordings(Dataset.open(export)))

@@ -20,10 +20,16 @@ def glorot(layer: Layer, other_inputs: int = 0) -> Layer:
     return layer
 
 
-def mlp(*sizes: int) -> nn.Sequential:
+class MLP(nn.Sequential):
+    def forward(self, inputs: Tensor) -> Tensor:
+        # With more than two axes a layer's output is a view, and working in place on that costs copies.
+        return super().forward(inputs.flatten(0, -2)).unflatten(0, inputs.shape[:-1])
+
+
+def mlp(*sizes: int) -> MLP:
     """ELU follows every layer but the last."""
-    layers = [part for pair in pairwise(sizes) for part in (glorot(nn.Linear(*pair)), nn.ELU())]
-    return nn.Sequential(*layers[:-1])
+    layers = [part for pair in pairwise(sizes) for part in (glorot(nn.Linear(*pair)), nn.ELU(inplace=True))]
+    return MLP(*layers[:-1])
 
 
 def draw(probabilities: Tensor, uniform: Tensor) -> Tensor:

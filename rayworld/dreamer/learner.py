@@ -1,6 +1,7 @@
 """One update of the world model, the actor and the critic. It has fixed shapes and reads nothing back to the host."""
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -21,19 +22,22 @@ METRICS = ("image", "reward", "discount", "kl", "imitation", "grounding", "value
 DECAY, CLIP, ADAM_EPSILON = 1e-6, 100.0, 1e-5
 Terms = dict[str, Tensor]
 
+# A large update allocates gigabytes anew, and in small pages a fifth of its time goes to faulting them in. torch reads
+# this at its first allocation.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
 
 class Dream(NamedTuple):
     features: Tensor  # [H + 1, N, F]
-    logits: Tensor  # [H, N, actions]; only these carry gradients
+    logits: Tensor  # [H - 1, N, actions]; only these carry gradients
     actions: Tensor  # [H, N], drawn at each state but the last
 
 
 class Learner:
-    """On a GPU it is `accelerated` by default: bfloat16, compiled recurrent steps, and one CUDA graph an update."""
-
-    def __init__(self, networks: Networks, settings: TrainSettings, *, device: str, accelerated: bool = True) -> None:
+    def __init__(self, networks: Networks, settings: TrainSettings, *, device: str) -> None:
         self.networks, self._settings, self._device = networks.to(device), settings, torch.device(device)
-        self._accelerated, self.updates = accelerated and device == "cuda", 0
+        is_accelerated, self.updates = settings.accelerated and device == "cuda", 0
+        self._is_mixed = is_accelerated and torch.cuda.is_bf16_supported(including_emulation=False)
         parts = {
             "world": (networks.world_parameters(), settings.model_rate),
             "actor": (list(networks.actor.parameters()), settings.actor_rate),
@@ -49,7 +53,7 @@ class Learner:
         self._steps: dict[bool, Callable[..., Tensor]] = {
             imagines: functools.partial(self.step, imagines=imagines) for imagines in (False, True)
         }
-        if self._accelerated:
+        if is_accelerated:
             networks.rssm.compile_steps()
             self._steps = {imagines: Graphed(step) for imagines, step in self._steps.items()}
 
@@ -168,7 +172,7 @@ class Learner:
         return norm
 
     def _precision(self) -> torch.autocast:
-        return torch.autocast(self._device.type, torch.bfloat16, enabled=self._accelerated, cache_enabled=False)
+        return torch.autocast(self._device.type, torch.bfloat16, enabled=self._is_mixed, cache_enabled=False)
 
     def _uniform(self, *shape: int) -> Tensor:
         return torch.rand(shape, device=self._device)

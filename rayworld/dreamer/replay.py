@@ -47,7 +47,7 @@ class Replay:
         return int(self._bounds[-1] - self._bounds[0])
 
     def takes(self, episode: Recording) -> bool:
-        return self._settings.draw == "rows" or len(episode.actions) >= self._length
+        return self._settings.draw == "rows" or len(episode.actions) > self._length
 
     def add(self, episode: Recording, *, bonus: ArrayLike = 0, advice: ArrayLike = NO_ACTION) -> None:
         """`bonus` is added to the rewards."""

@@ -46,11 +46,12 @@ class TrainSettings(Settings):
     horizon: int = setting(10, "steps imagined from each", within=(2, 1_024))
     discount: float = setting(0.98, "weight of a reward one step later", within=(0, 0.9999))
     trace: float = setting(0.95, "λ of the λ-returns", within=(0, 1))
-    model_rate: float = setting(2e-3, "Adam's rate for the world model", within=(0, 1e30))
-    actor_rate: float = setting(1e-3, "and for the actor", within=(0, 1e30))
-    critic_rate: float = setting(1e-3, "and for the critic", within=(0, 1e30))
+    model_rate: float = setting(2e-3, "Adam's rate for the world model", within=(1e-9, 1e30))
+    actor_rate: float = setting(1e-3, "and for the actor", within=(1e-9, 1e30))
+    critic_rate: float = setting(1e-3, "and for the critic", within=(1e-9, 1e30))
     slow_critic: int = setting(20, "updates between copies of the critic", within=(1, 1e9))
     world_model: bool = setting(True, "false leaves only imitation to train the policy's networks")
+    accelerated: bool = setting(True, "on a GPU: bfloat16 if it has that, compilation, and a CUDA graph")
     threads: int = setting(1, "cores for the learner", within=(1, 1_024))
     loss: LossSettings = LossSettings()
 
@@ -60,7 +61,7 @@ class ReplaySettings(Settings):
     capacity: int = setting(400_000, "rows that it holds; the oldest episodes make room", within=(1_000, 1e9))
     draw: str = setting(
         "rows",
-        "every row is as likely, or every episode that is as long as a window, as in DreamerV2",
+        "every row is as likely, or every episode that is longer than a window, as in DreamerV2",
         choices=("rows", "episodes"),
     )
     rewarded: float = setting(0.0, "share of a batch that is drawn from on or before a reward", within=(0, 1))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,12 +40,12 @@ def time_updates(
     name = torch.cuda.get_device_name() if device == "cuda" else f"CPU, {threads} thread{'s' * (threads > 1)}"
     matrix = torch.rand(_MATRIX_SIDES[device], _MATRIX_SIDES[device], device=device)
     rate = 2 * len(matrix) ** 3 / _mean_seconds(lambda: matrix @ matrix, device, seconds=min(seconds, 1), warm_up=1)
-    eager = updater(model, train, device=device, accelerated=False)
+    eager = updater(model, replace(train, accelerated=False), device=device)
     with FlopCounterMode(display=False) as counter:
         eager()
     paths = {"eager": (eager, 0 if device == "cpu" else WARM_UP_CALLS)}
     if device == "cuda":
-        paths = {"CUDA graph": (updater(model, train, device=device, accelerated=True), WARM_UP_CALLS + 2), **paths}
+        paths = {"CUDA graph": (updater(model, train, device=device), WARM_UP_CALLS + 2), **paths}
     return [
         Timing(
             name, path, _mean_seconds(update, device, seconds=seconds, warm_up=calls), counter.get_total_flops(), rate
@@ -53,7 +54,7 @@ def time_updates(
     ]
 
 
-def updater(model: ModelSettings, train: TrainSettings, *, device: str, accelerated: bool) -> Callable[[], object]:
+def updater(model: ModelSettings, train: TrainSettings, *, device: str) -> Callable[[], object]:
     rng, image = np.random.default_rng(0), (model.side, model.side, 1)
     frames, nothing = rng.integers(256, size=(_ROWS, *image), dtype=np.uint8), np.zeros(_ROWS, bool)
     actions = np.append(NO_ACTION, rng.integers(ACTIONS, size=_ROWS - 1)).astype(np.int16)
@@ -61,7 +62,7 @@ def updater(model: ModelSettings, train: TrainSettings, *, device: str, accelera
     replay.add(Recording(frames, actions, rng.random(_ROWS).round(), nothing, True, 0, actions[:0]))
     networks = Networks(model, image=image, actions=ACTIONS)
     networks.vision.adapt(torch.from_numpy(Batch.of(replay.windows(train.batch, rng)).image))
-    learner = Learner(networks, train, device=device, accelerated=accelerated)
+    learner = Learner(networks, train, device=device)
     return lambda: learner.update(Batch.of(replay.windows(train.batch, rng)))
 
 

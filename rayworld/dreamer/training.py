@@ -1,15 +1,15 @@
 """A Dreamer's learner with its replay and its files. It makes the updates that the steps so far have earned."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
-from rayworld.base.errors import DamagedFileError, InputError, RayworldError
+from rayworld.base.errors import InputError, RayworldError, StorageError
 from rayworld.data.dataset import Dataset
-from rayworld.data.recordings import NO_ACTION, Recording, read_recordings
+from rayworld.data.recordings import NO_ACTION, Recording, best_recording, read_recordings
 from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS
 from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
@@ -37,21 +37,18 @@ class Training:
         self._replay, self._best = (Replay(job.replay, job.train, job.image) for _ in range(2))
         self._journal = Journal(job.folder / REPLAY, {"image": list(job.image)}, job.replay.capacity)
         self._steps, self._curve = 0, ReturnCurve()
+        self._failure: RayworldError | None = None
         self._guide = Guide.read(job.guide) if job.guide else None
-        if job.train.loss.imitation:
-            self._add(self._best, next(self._archived()))
+        if job.archive and job.train.loss.imitation:
+            self._add(self._best, best_recording(job.archive).shrunk(*job.image[:2]))
         if found := self._furthest_checkpoint():
             self._resume(*found)
         elif job.archive:
-            self._store(self._archived())
+            self._store(episode.shrunk(*job.image[:2]) for episode in read_recordings(Dataset.open(job.archive)))
             self._steps = job.prefill_steps + job.guide_steps
         self._rng = np.random.default_rng([job.seed, self._steps, self._learner.updates])
         torch.manual_seed(self._rng.integers(2**63))
         self._save()
-
-    def _archived(self) -> Iterator[Recording]:
-        assert self._job.archive
-        return (episode.shrunk(*self._job.image[:2]) for episode in read_recordings(Dataset.open(self._job.archive)))
 
     def _furthest_checkpoint(self) -> tuple[Location, TensorFile] | None:
         job, usable = self._job, []
@@ -68,10 +65,10 @@ class Training:
         try:
             for episode in self._journal.reopen(folder / REPLAY, stored.about["replay"]):
                 self._add(self._replay, episode)
-        except DamagedFileError as error:
-            raise DamagedFileError(f"{error}; restore it, or delete {folder / CHECKPOINT} to train afresh") from None
+        except StorageError as error:
+            raise type(error)(f"{error}; restore it, or delete {folder / CHECKPOINT} to train afresh") from None
 
-    def _store(self, episodes: Iterator[Recording]) -> None:
+    def _store(self, episodes: Iterable[Recording]) -> None:
         for episode in filter(self._replay.takes, episodes):
             self._add(self._replay, episode)
             self._journal.add(episode)
@@ -84,7 +81,7 @@ class Training:
         """Pretraining goes in spells: call this with no experience until it is over."""
         job, learner = self._job, self._learner
         for experience in experiences:
-            self._store(iter(experience.recordings))
+            self._store(experience.recordings)
             self._steps += experience.steps
             self._curve.add(self._steps, experience.returns)
         due = job.updates_by(self._steps)
@@ -99,7 +96,7 @@ class Training:
         job, learner = self._job, self._learner
         if not len(self._replay):
             raise InputError(
-                f"the prefill has no episode of train.length = {job.train.length} rows, and shorter ones are thrown "
+                f"the prefill has no episode of train.length = {job.train.length} steps, and shorter ones are thrown "
                 "away; lower that, or give --replay.draw rows"
             )
         look = self._replay.windows(job.train.batch if learner.updates else _FIRST_LOOK, self._rng)
@@ -109,10 +106,11 @@ class Training:
         ]
         means = dict(zip(METRICS, torch.stack(spell).mean(0).tolist(), strict=True))
         if faulty := [name for name, mean in means.items() if not np.isfinite(mean)]:
-            raise RayworldError(
+            self._failure = RayworldError(
                 f"training diverged by update {learner.updates:,}: the {faulty[0]} term is not finite. The last good "
                 f"checkpoint, of update {self._saved_updates:,}, is {job.folder / CHECKPOINT}; try lower train.*_rate"
             )
+            raise self._failure
         return {name: mean for name, mean in means.items() if mean}
 
     def _batch(self) -> Batch:
@@ -137,6 +135,8 @@ class Training:
         return time.monotonic() > self._next_save
 
     def _save(self) -> None:
+        if self._failure:  # Further calls may have been queued before it was seen.
+            raise self._failure
         began, (arrays, about) = time.monotonic(), self._learner.checkpoint()
         progress = {"steps": self._steps, "curve": self._curve.points, "replay": self._journal.commit()}
         write_tensors(self._job.folder / CHECKPOINT, TensorFile(arrays, {**about, **self._job.about, **progress}))

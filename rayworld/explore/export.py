@@ -78,6 +78,7 @@ def export_dataset(archive: Archive, settings: ExploreSettings, playback: Playba
         "game": {"env": settings.env, "sticky": settings.sticky},
         "actions": game.actions,
         "image": list(shrink(game.frame(), side, side).shape),
+        "best_score": archive.best.score,
         "settings": settings.flat(),
     }
     shards: list[Shard] = []

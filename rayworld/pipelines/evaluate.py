@@ -44,7 +44,7 @@ class Evaluate(Tool):
                 f"this run's game is {brief(settings.env)}, and a run is never trusted to name a module to import; "
                 "give that as --env"
             )
-        _require_same_shape(settings, about["image"], about["actions"], group(about["settings"], "model")["side"])
+        _check_game(settings, about["image"], about["actions"], group(about["settings"], "model")["side"])
 
         from rayworld.rollout.pixels.scoring import score  # Deferred: --help needs no emulator.
 
@@ -64,10 +64,12 @@ class Evaluate(Tool):
         return as_markdown([{"env": settings.env} | figures])
 
 
-def _require_same_shape(settings: EvaluateSettings, image: list[int], actions: int, side: int) -> None:
+def _check_game(settings: EvaluateSettings, image: list[int], actions: int, side: int) -> None:
     from rayworld.envs.pixels.opening import describe_game
 
     game = describe_game(settings.env, settings.game.sticky)
+    if settings.game.noops and not game.is_atari:
+        raise InputError(f"game.noops is a setting of the Atari emulator, and {settings.env} is not a plain Atari game")
     if (list(game.image(side)), game.actions) != (image, actions):
         raise InputError(
             f"the policy has {actions} actions and sees frames of {image}; "

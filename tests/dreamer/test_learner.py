@@ -1,7 +1,5 @@
 """The update, and as much of the GPU path as a CPU can check."""
 
-import functools
-
 import pytest
 import torch
 from torch._subclasses import FakeTensorMode
@@ -49,7 +47,7 @@ def test_an_update_reads_no_value_and_has_no_shape_that_depends_on_one(settings)
 @pytest.mark.parametrize("settings", VISIONS)
 def test_bfloat16_gives_nearly_the_losses_of_float32(settings):
     exact, mixed = learner_for(**settings), learner_for(**settings)
-    mixed._precision = functools.partial(torch.autocast, "cpu", torch.bfloat16, cache_enabled=False)
+    mixed._is_mixed = True
     results = []
     for learner in (exact, mixed):
         torch.manual_seed(0)

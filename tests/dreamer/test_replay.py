@@ -35,8 +35,8 @@ def test_it_holds_the_newest_whole_episodes_and_windows_follow_their_rows(length
 
 
 def test_dreamerv2_draws_episodes_alike_drops_short_ones_and_favours_their_ends():
-    starts = draw(replay_of([19, 4, 99], replay__draw="episodes"), 20_000)[:, 0]
-    assert set(starts) == {*range(15), *range(23, 118)}
+    starts = draw(replay_of([19, 5, 99], replay__draw="episodes"), 20_000)[:, 0]
+    assert set(starts) == {*range(15), *range(24, 119)}
     assert np.mean(starts < 19) == pytest.approx(0.5, abs=0.02)
     assert np.mean(starts[starts < 19] == 14) == pytest.approx(6 / 20, abs=0.02)
 

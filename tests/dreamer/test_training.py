@@ -81,11 +81,13 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_checkpoint(tmp_p
     good = statuses[-1].updates
     with pytest.raises(RayworldError, match=f"not finite. The last good checkpoint, of update {good}, is .*checkpoint"):
         training.learn([play.start().play(None, 100)])
+    with pytest.raises(RayworldError, match="not finite"):
+        training.finish()
     stored = read_tensors(play.learner.folder / "checkpoint.safetensors")
     assert stored.about["updates"] == good and all(np.isfinite(each).all() for each in stored.arrays.values())
     assert rayworld.load(tmp_path / "run/checkpoint.safetensors").act(np.zeros((6, 6))) in range(3)
 
 
 def test_a_game_whose_episodes_dreamerv2_would_all_drop_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"no episode of train\.length = 50 rows"):
+    with pytest.raises(InputError, match=r"no episode of train\.length = 50 steps"):
         train_here(play_job(tmp_path, replay__draw="episodes", train__length=50))

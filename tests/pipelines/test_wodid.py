@@ -17,7 +17,7 @@ from rayworld.pipelines.request import read_request
 from rayworld.pipelines.resume import enrol
 from rayworld.pipelines.wodid.pipeline import Wodid
 from tests.commands import runs_of
-from tests.dreaming import CUE
+from tests.dreaming import CUE, play_job
 from tests.exploring import MONTEZUMA
 
 TUNING = Path(__file__).parents[2] / "tuning"
@@ -75,6 +75,11 @@ def test_a_study_takes_further_arms_but_no_other_exploration(tmp_path):
     assert [run["method"] for run in results.runs] == ["plain", "guided", "plain", "imitation"]
     with pytest.raises(InputError, match=r"explore\.walk\.patience is 40 there and 20 here"):
         enrol(read_request(Wodid(), common | {"explore.walk.patience": ["20"]}), results)
+
+
+def test_a_short_run_still_imagines_and_its_arms_make_as_many_updates(tmp_path):
+    jobs = [play_job(tmp_path, preset="small", steps=5_000, prefill=arm).learner for arm in ("archive", "random")]
+    assert [(job.train.pretrain, job.updates_by(5_000)) for job in jobs] == [(39, 156), (2, 156)]
 
 
 def checkpoint_of(out):

@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 import pytest
 
+from rayworld.base.errors import InputError
 from rayworld.data.recordings import Recording
 from rayworld.data.storage import Location
 from rayworld.dreamer.guide import LOST, Guide
@@ -16,7 +17,7 @@ from rayworld.rollout.pixels.marking import make_guide
 from rayworld.rollout.pixels.scoring import score
 from rayworld.rollout.pixels.seat import Seat
 from rayworld.rollout.pixels.settings import GameSettings
-from tests.dreaming import episode, run_for
+from tests.dreaming import CUE, episode, run_for
 from tests.exploring import CORRIDOR, MONTEZUMA, explore_here, job_for, recordings_of
 from tests.games import Corridor
 
@@ -111,8 +112,24 @@ def test_archive_starts_count_their_steps_and_stay_out_of_the_returns(corridor, 
     collector, before = run.play_job(is_guided=True, guide_steps=0).start(), next(Corridor.steps_taken)
     experience = collector.play(None, 2_000)
     assert next(Corridor.steps_taken) - before - 1 == 2_000
-    assert not experience.returns
+    assert experience.returns and not any(experience.returns)
     assert max(piece.images[0].argmax() for piece in experience.recordings) > 30
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"game__reset_seed": 7}, "of the reset seed 0"),
+        ({"prefill_steps": 7}, "prefill_steps has no effect"),
+        ({"env": CUE}, "give that as --env"),
+        ({"steps": 12_000}, "must include the prefill's 12,000"),
+    ],
+)
+def test_an_archive_that_does_not_fit_is_refused(corridor, tmp_path, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        run_for(
+            tmp_path, **{"env": CORRIDOR, "prefill": "archive", "archive": str(corridor), "steps": 20_000} | settings
+        )
 
 
 def test_the_blind_replay_scores_the_archives_best_where_nothing_is_random(corridor):

@@ -51,7 +51,7 @@ class Wodid(Pipeline):
     governed: ClassVar = {
         "preset": {*_BY_METHOD, *_EXPLORING, *(name for preset in PRESETS.values() for name in preset)},
         "env": (*ON_ATARI, *OFF_ATARI, *ON_MONTEZUMA, *PAPER_ON_MONTEZUMA, "probe_steps"),
-        "steps": ("prefill_steps", "probe_steps"),
+        "steps": ("prefill_steps", "probe_steps", "train.pretrain"),
         "archive": ("prefill_steps",),
         "model.side": ("explore.export.side",),
     }

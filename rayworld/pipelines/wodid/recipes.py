@@ -61,13 +61,15 @@ def _recipe(chosen: Values) -> Recipe:
     values = stacked_defaults(chosen | {"env": env}, is_atari=game.is_atari)
     settings = WodidSettings.from_flat(values)
     image = game.image(settings.model.side)
-    for name in {"prefill_steps", "probe_steps"} - chosen.keys():
-        values[name] = min(getattr(settings, name), settings.steps // 2)
+    for name in ("prefill_steps", "probe_steps"):
+        values[name] = chosen.get(name, min(getattr(settings, name), settings.steps // 2))
 
     given = _open_archive(settings.archive) if settings.archive else None
     if given:
-        _check_archive(given, settings, image)
-        values |= {"archive": f"sha-{digest(given.about)}", "prefill_steps": given.about["settings"]["steps"]}
+        _check_archive(given, settings, image, chosen, has_layouts=not game.is_atari)
+        values["archive"] = f"sha-{digest([given.about, given.shards])}"
+        values["prefill_steps"] = given.about["settings"]["steps"]
+    values["train.pretrain"] = _pretraining(settings, values["prefill_steps"], "train.pretrain" in chosen)
     exploration = None
     if settings.prefill == "random":
         values["archive"], given = "", None
@@ -91,6 +93,18 @@ def _recipe(chosen: Values) -> Recipe:
     return Recipe(settings, image, game.actions, game.brightest, given.folder if given else None, exploration, probe)
 
 
+def _pretraining(settings: WodidSettings, prefill_steps: int, is_stated: bool) -> int:
+    """By default it leaves three quarters of the updates to the policy."""
+    updates = int((settings.steps - prefill_steps) / settings.train.every)
+    pretrain = settings.train.pretrain if is_stated else min(settings.train.pretrain, max(updates // 4, 1))
+    if updates <= pretrain:
+        raise InputError(
+            f"steps is {settings.steps:,}, and must include the prefill's {prefill_steps:,} and enough for more than "
+            f"train.pretrain = {pretrain:,} updates, at one every {settings.train.every:g}; raise it"
+        )
+    return pretrain
+
+
 def _exploration(settings: WodidSettings, steps: int, stated: Values) -> explorations.Recipe:
     ours = {"env": settings.env, "steps": steps, "seed": settings.seed, "reset_seed": settings.game.reset_seed}
     (recipe,) = explorations.read_recipes([ours | {"export.side": settings.model.side} | stated])
@@ -108,14 +122,22 @@ def _open_archive(path: str) -> Dataset:
     return Dataset.open(place)
 
 
-def _check_archive(dataset: Dataset, settings: WodidSettings, image: tuple[int, ...]) -> None:
+def _check_archive(
+    dataset: Dataset, settings: WodidSettings, image: tuple[int, ...], chosen: Values, *, has_layouts: bool
+) -> None:
     about = dataset.about
-    if "image" not in about or not dataset.shards:
+    if "best_score" not in about or not dataset.shards:
         raise InputError(f"{dataset.folder} holds no frames of an archive")
     if about["game"]["env"] != settings.env:
         raise InputError(f"the archive {dataset.folder} is of {brief(about['game']['env'])}; give that as --env")
     if any(stored < needed for stored, needed in zip(about["image"], image, strict=True)):
         raise InputError(f"the archive's frames are {about['image']}, and the model's {list(image)}; lower model.side")
+    if has_layouts and settings.game.reset_seed not in (-1, layout := about["settings"]["reset_seed"]):
+        raise InputError(
+            f"the archive is of the reset seed {layout}, and game.reset_seed is {settings.game.reset_seed}"
+        )
+    if idle := [name for name in chosen if name == "prefill_steps" or name.startswith("explore.")]:
+        raise InputError(f"{idle[0]} has no effect on an archive that is given; leave one of them out")
     files = dataset.folder.listing()
     if missing := [shard.file for shard in dataset.shards if shard.file not in files]:
         raise InputError(f"the archive {dataset.folder} lacks {missing[0]}")
@@ -123,10 +145,13 @@ def _check_archive(dataset: Dataset, settings: WodidSettings, image: tuple[int, 
 
 def _check(settings: WodidSettings, archive_sticky: float) -> None:
     loss, starts = settings.train.loss, settings.collect.starts
-    if settings.prefill_steps > settings.steps:
-        raise InputError(
-            f"steps is {settings.steps:,}, and must include the prefill's {settings.prefill_steps:,}; raise it"
-        )
+    if starts and settings.collect.games < 2:
+        raise InputError("collect.starts needs collect.games of 2 or more, since one game always starts from a reset")
+    if (
+        settings.replay.draw == "episodes"
+        and min(settings.game.time_limit, settings.collect.piece) < settings.train.length
+    ):
+        raise InputError("game.time_limit or collect.piece is below train.length, so the replay would drop all play")
     if settings.prefill == "random" and (needy := list(filter(settings.flat().get, defaults.FROM_THE_BEST))):
         raise InputError(f"{needy[0]} needs an archive, and the prefill is random; run that arm by itself")
     if starts and archive_sticky:

@@ -6,10 +6,10 @@ from typing import Any
 
 from rayworld.base.errors import RayworldError
 from rayworld.data.dataset import MANIFEST, Dataset
-from rayworld.data.recordings import read_recordings
+from rayworld.data.recordings import best_recording
 from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS
-from rayworld.data.tensors import read_tensors
+from rayworld.data.tensors import read_tensors, write_tensors
 from rayworld.dreamer.jobs import Status
 from rayworld.explore.jobs import DATASET, ExploreJob
 from rayworld.pipelines.explore import recipes as explorations
@@ -30,11 +30,11 @@ def execute(run: WodidRun, crew: Crew) -> dict[str, Any]:
     settings, folder = run.recipe.settings, run.home.folder
     if exploration := run.recipe.exploration:
         _explore(exploration, run.folder_of(exploration), crew)
-    best = float(next(read_recordings(Dataset.open(run.archive))).rewards.sum()) if run.archive else None
-    is_guided = best is not None and best > 0
+    best = Dataset.open(run.archive).about["best_score"] if run.archive else None
+    is_guided = run.archive is not None and best_recording(run.archive).rewards.sum() > 0
     if not (is_guided or settings.train.world_model):
-        raise RayworldError("the archive has found no reward, so there is nothing to imitate; raise prefill_steps")
-    if not (folder / WEIGHTS).exists():
+        raise RayworldError("the exported archive holds no reward, so there is nothing to imitate; raise prefill_steps")
+    if not ((folder / WEIGHTS).exists() or _adopt_weights(run)):
         guide_steps = _mark(guide, crew) if is_guided and (guide := run.guide_job()) else 0
         _train(run.play_job(is_guided=is_guided, guide_steps=guide_steps), crew)
     trained = read_tensors(folder / WEIGHTS).about
@@ -62,6 +62,18 @@ def explore_shared(runs: list[WodidRun], site: Site, capacity: Capacity, display
 def _explore(recipe: explorations.Recipe, folder: Location, crew: Crew) -> None:
     if not (folder / DATASET / MANIFEST).exists():
         explore_and_export(ExploreJob(settings=recipe.resolved, folder=folder), recipe.actions, crew)
+
+
+def _adopt_weights(run: WodidRun) -> bool:
+    """Take those of a run that differs only in its evaluation, if there is one."""
+    settings = run.recipe.settings
+    for file in filter(Location.exists, (relative / WEIGHTS for relative in run.home.relatives)):
+        if (stored := read_tensors(file)).about["summary"]["steps"] == settings.steps:
+            write_tensors(
+                run.home.folder / WEIGHTS, stored._replace(about={**stored.about, "settings": settings.flat()})
+            )
+            return True
+    return False
 
 
 def _mark(job: GuideJob, crew: Crew) -> int:

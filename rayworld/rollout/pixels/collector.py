@@ -1,10 +1,11 @@
 """Playing several games side by side with the learner's latest policy."""
 
+import math
+
 import numpy as np
 import torch
 
-from rayworld.data.dataset import Dataset
-from rayworld.data.recordings import Recording, read_recordings
+from rayworld.data.recordings import Recording, best_recording
 from rayworld.dreamer.guide import Guide
 from rayworld.dreamer.jobs import Briefing, Experience
 from rayworld.dreamer.networks import Networks
@@ -23,10 +24,11 @@ class Collector:
         self._policy = Policy(self._networks, games, greedy=False, rng=self._rng)
         seeds = self._rng.integers(SEEDS, size=games).tolist()
         self._seats = [Seat(job.env, job.game, side=learner.model.side, seed=seed) for seed in seeds]
-        self._placed = round(games * job.collect.starts)  # The first so many seats start on the best trajectory.
+        # The first so many seats start on the best trajectory. The others say how well the policy does.
+        self._placed = min(math.ceil(games * job.collect.starts), games - 1)
         if self._placed:
             assert learner.archive and learner.guide
-            best = next(read_recordings(Dataset.open(learner.archive)))
+            best = best_recording(learner.archive)
             self._starts = Starts(job.env, best, Guide.read(learner.guide), job.collect.stay)
 
     def play(self, briefing: Briefing | None, steps: int, *, flush: bool = False) -> Experience:

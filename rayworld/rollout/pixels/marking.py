@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rayworld.data.dataset import Dataset
 from rayworld.data.images import Image, shrink
-from rayworld.data.recordings import Recording, read_recordings
+from rayworld.data.recordings import Recording, best_recording, read_recordings
 from rayworld.dreamer.guide import SHADES, Guide, same_scenery
 from rayworld.envs.pixels.opening import open_game
 from rayworld.rollout.pixels.jobs import GuideJob
@@ -48,7 +48,7 @@ class _Detours:
 def make_guide(job: GuideJob) -> dict[str, Any]:
     """Returns the steps that it took. When the budget runs out, the rest of the trajectory has no places."""
     dataset = Dataset.open(job.archive)
-    best = next(read_recordings(dataset)).shrunk(*job.image[:2])
+    best = best_recording(job.archive).shrunk(*job.image[:2])
     detours, stride = _Detours(job, best), dataset.frames // _SCENERY_FRAMES + 1
     otherwise = _otherwise(best.images, detours)
     sample = [shrink(image, *job.image[:2]) for each in read_recordings(dataset) for image in each.images[::stride]]

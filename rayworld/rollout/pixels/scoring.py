@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rayworld.data.dataset import Dataset
 from rayworld.data.images import Image
-from rayworld.data.recordings import read_recordings
+from rayworld.data.recordings import best_recording
 from rayworld.data.tensors import read_tensors
 from rayworld.report.pictures import animation
 from rayworld.rollout.pixels.jobs import ScoreJob
@@ -65,7 +64,7 @@ def _player(job: ScoreJob, count: int, rng: np.random.Generator) -> tuple[Choose
     if job.source is None:
         return lambda seats, lanes: [int(rng.integers(seats[0].game.actions))], 0
     if job.player == "blind":
-        actions = next(read_recordings(Dataset.open(job.source))).actions[1:].tolist()
+        actions = best_recording(job.source).actions[1:].tolist()
         return lambda seats, lanes: [actions[seats[0].steps] if seats[0].steps < len(actions) else None], 0
 
     from rayworld.dreamer.networks import Networks  # Deferred: the other players need no torch.
