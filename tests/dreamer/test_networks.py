@@ -47,7 +47,7 @@ def test_the_recurrence_is_dreamers_own_gru():
 
 
 def test_a_latent_is_one_hot_with_the_gradient_of_its_probabilities():
-    rssm = learner_for().networks.rssm
+    rssm = learner_for(model__sharpness=1).networks.rssm
     state = rssm.imagine(rssm.initial(5), torch.arange(5) % 3, torch.rand(5, rssm.groups))
     assert set(state.latent.flatten().tolist()) == {0, 1}
     assert (state.latent.unflatten(1, (rssm.groups, -1)).sum(-1) == 1).all()

@@ -101,7 +101,7 @@ def test_detours_find_the_player_within_their_budget(corridor, tmp_path):
     make_guide(job)
     guide = Guide.read(job.file)
     places = guide.frames.argmax(1)
-    assert len(places) >= 5 and (np.diff(places) > 0).all() and set(guide.actions[:-1]) == {1}
+    assert len(places) >= 30 and (np.diff(places) > 0).all() and set(guide.actions) - {-1} == {1}
     assert 100 < make_guide(dataclasses.replace(job, most_steps=200))["steps"] <= 200
 
 
