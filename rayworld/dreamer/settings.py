@@ -52,6 +52,7 @@ class TrainSettings(Settings):
     slow_critic: int = setting(20, "updates between copies of the critic", within=(1, 1e9))
     world_model: bool = setting(True, "false leaves only imitation to train the policy's networks")
     accelerated: bool = setting(True, "on a GPU: bfloat16 if it has that, compilation, and a CUDA graph")
+    checkpoint_seconds: float = setting(15.0, "between checkpoints, at least", within=(0, 1e9))
     threads: int = setting(1, "cores for the learner", within=(1, 1_024))
     loss: LossSettings = LossSettings()
 

@@ -21,7 +21,6 @@ from rayworld.dreamer.networks import Networks
 from rayworld.dreamer.replay import Batch, Replay
 from rayworld.report.returns import ReturnCurve
 
-CHECKPOINT_SECONDS = 15.0
 PRETRAINING_A_SPELL = 100
 _FIRST_LOOK = 512  # Windows from which the vision takes its scale and its first backdrops.
 
@@ -142,4 +141,4 @@ class Training:
         write_tensors(self._job.folder / CHECKPOINT, TensorFile(arrays, {**about, **self._job.about, **progress}))
         self._journal.tidy()
         self._saved_updates, now = self._learner.updates, time.monotonic()
-        self._next_save = now + max(CHECKPOINT_SECONDS, 20 * (now - began))
+        self._next_save = now + max(self._job.train.checkpoint_seconds, 20 * (now - began))

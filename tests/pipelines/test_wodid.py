@@ -89,32 +89,21 @@ def checkpoint_of(out):
 
 @pytest.mark.slow
 def test_sigkill_of_a_player_the_learner_and_the_driver_costs_no_return(commands, tmp_path):
-    budget = ("--steps", 24_000, "--prefill-steps", 500, "--train.every", 10, "--train.discount", 0.5)
-    flags = (
-        "--preset",
-        "tiny",
-        "--env",
-        CUE,
-        "--prefill",
-        "random",
-        "--probe-steps",
-        0,
-        "--collect.actors",
-        2,
-        *budget,
-    )
+    budget = ("--steps", 12_000, "--prefill-steps", 500, "--train.every", 10, "--train.checkpoint-seconds", 0)
+    game = ("--env", CUE, "--train.discount", 0.5, "--probe-steps", 0, "--collect.actors", 2)
+    flags = ("--preset", "tiny", "--prefill", "random", *game, *budget)
     driver = commands.wodid(*flags, "--out", out := tmp_path / "out")
-    driver.says(" train: ")
+    driver.until(lambda: checkpoint_of(out)["steps"] > 1_000)
     driver.until(lambda: driver.titled("ray::Player")).kill()
     driver.until(lambda: checkpoint_of(out)["steps"] > 4_000)
     driver.until(lambda: driver.titled("ray::Learner")).kill()
     learned_by = checkpoint_of(out)["steps"]
-    driver.until(lambda: driver.output.count(" train: ") > 3 and driver.titled("ray::Learner.learn"))
+    driver.until(lambda: checkpoint_of(out)["steps"] > learned_by + 1_000)
     driver.kill()
     assert not list(out.glob("runs/*/weights*"))
 
     commands.wodid(*flags, "--out", out).succeed()
     (run,), about = runs_of(out), checkpoint_of(out)
-    assert (run["steps"], run["updates"]) == (24_000, 2_350) and run["mean_return"] > 11
+    assert (run["steps"], run["updates"]) == (12_000, 1_150) and run["mean_return"] > 11
     assert min(total / count for steps, count, total in about["curve"] if steps > learned_by and count > 9) > 9
-    assert sum(steps for _, steps, _ in about["replay"]) > 23_500
+    assert sum(steps for _, steps, _ in about["replay"]) > 11_500
