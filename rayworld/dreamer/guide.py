@@ -23,7 +23,8 @@ PATIENCE = 4
 MARKS = 24
 _MATCH = 0.75  # The share of a place's marks that must be shown.
 _FAINTEST = 60.0  # Summed contrast, below which the player was not found.
-_SCENERY = 0.92  # The share of all pixels that must be as they were.
+_NEAR, _EXACT = 0.92, 0.75  # Shares of all pixels. Two rooms may differ only by a few shades, but then nearly all over.
+_ROUNDING = 2
 SHADES = 16
 """Pixels that differ by no more count as the same."""
 Frames = NDArray[np.uint8]
@@ -123,4 +124,5 @@ def _best_match(
 
 @kernel
 def same_scenery(frame: Frames, other: Frames) -> bool:
-    return bool((np.abs(frame.astype(np.int16) - other) <= SHADES).mean() >= _SCENERY)
+    differences = np.abs(frame.astype(np.int16) - other)
+    return bool((differences <= SHADES).mean() >= _NEAR and (differences <= _ROUNDING).mean() >= _EXACT)

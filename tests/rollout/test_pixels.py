@@ -88,6 +88,7 @@ def test_a_guide_cuts_out_loops_and_ignores_other_sprites():
     assert verdict.progress.tolist() == [0, 1, 0, 0, 2, -1]
     assert verdict.advice.tolist() == [2, 2, 2, -1, -1, 2]
     assert guide.locate(np.full((8, 8, 1), 100, np.uint8), 0) == LOST
+    assert [guide.locate(frames([2], 0)[0][0] | np.uint8(tint), 0) for tint in (1, 8)] == [2, LOST]
 
 
 def test_detours_find_the_player_within_their_budget(corridor, tmp_path):
