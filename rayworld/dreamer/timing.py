@@ -32,11 +32,11 @@ class Timing(NamedTuple):
 def time_updates(
     model: ModelSettings, train: TrainSettings, *, device: str, threads: int, seconds: float
 ) -> list[Timing]:
-    """On a GPU, the accelerated path and then the eager one."""
+    """On a GPU, the accelerated path and then the eager one. 0 threads is torch's default."""
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("--device is cuda, and torch finds no GPU here")
     device = "cuda" if device != "cpu" and torch.cuda.is_available() else "cpu"
-    torch.set_num_threads(threads)
+    torch.set_num_threads(threads := threads or torch.get_num_threads())
     name = torch.cuda.get_device_name() if device == "cuda" else f"CPU, {threads} thread{'s' * (threads > 1)}"
     matrix = torch.rand(_MATRIX_SIDES[device], _MATRIX_SIDES[device], device=device)
     rate = 2 * len(matrix) ** 3 / _mean_seconds(lambda: matrix @ matrix, device, seconds=min(seconds, 1), warm_up=1)

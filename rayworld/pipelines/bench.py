@@ -1,6 +1,5 @@
 """`rayworld bench`: the time of a Dreamer's update, with no Ray and no game."""
 
-import os
 from dataclasses import dataclass
 
 from rayworld.base.settings import Settings, setting
@@ -28,8 +27,9 @@ class Bench(Tool):
 
         settings = BenchSettings.from_flat(stated)
         run = WodidSettings.from_flat(stacked_defaults({"preset": settings.preset}))
-        threads = settings.threads or len(os.sched_getaffinity(0))
-        timings = time_updates(run.model, run.train, device=settings.device, threads=threads, seconds=settings.seconds)
+        timings = time_updates(
+            run.model, run.train, device=settings.device, threads=settings.threads, seconds=settings.seconds
+        )
         return as_markdown(
             [
                 {
