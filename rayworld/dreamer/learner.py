@@ -114,7 +114,7 @@ class Learner:
         """What the actor and the critic learn from real steps. It shapes the world model's states too."""
         networks, settings, weights, terms = self.networks, self._settings, self._settings.loss, {}
         with torch.no_grad():
-            values = _scalar(networks.slow_critic(features))
+            values = _scalar(networks.slow_critic(features.detach()))
             is_cut = (batch.action[1:] < 0) & ~batch.is_terminal[:-1]
             rewards = torch.where(is_cut, values[:-1], batch.reward[:-1].tanh())
             discounts = settings.discount * ~(batch.is_terminal[:-1] | is_cut)
