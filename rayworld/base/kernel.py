@@ -15,7 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 # A folder for each version of the compiled code prevents that.
 _CACHE = (
     Path(os.environ.get("NUMBA_CACHE_DIR") or Path.home() / ".cache" / "rayworld")
-    / f"kernels-{code_fingerprint('base', 'data', 'envs', 'search', 'explore', 'reader', 'rollout')}"
+    / f"kernels-{code_fingerprint('base', 'data', 'envs', 'search', 'explore', 'reader', 'dreamer', 'rollout')}"
 )
 
 

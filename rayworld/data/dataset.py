@@ -81,6 +81,12 @@ class Dataset:
     def frames(self) -> int:
         return sum(shard.frames for shard in self.shards)
 
+    def require_files(self, what: str) -> None:
+        """Refuse a user's dataset that lacks a file which it lists."""
+        files = self.folder.listing()
+        if missing := [shard.file for shard in self.shards if shard.file not in files]:
+            raise InputError(f"the {what} {self.folder} lacks {missing[0]}")
+
     def read(self, frames: int) -> Iterator[Episodes]:
         """The first `frames` transitions of a dataset of scenes, one shard at a time."""
         if frames > self.frames:

@@ -67,9 +67,7 @@ class Evaluate(Tool):
 def _check_game(settings: EvaluateSettings, image: list[int], actions: int, side: int) -> None:
     from rayworld.envs.pixels.opening import describe_game
 
-    game = describe_game(settings.env, settings.game.sticky)
-    if settings.game.noops and not game.is_atari:
-        raise InputError(f"game.noops is a setting of the Atari emulator, and {settings.env} is not a plain Atari game")
+    game = describe_game(settings.env, settings.game.sticky, settings.game.noops)
     if (list(game.image(side)), game.actions) != (image, actions):
         raise InputError(
             f"the policy has {actions} actions and sees frames of {image}; "

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
+from rayworld.base.errors import InputError
 from rayworld.base.settings import Settings, setting
 from rayworld.data.storage import Location
 from rayworld.data.study import Record
@@ -29,6 +30,10 @@ class Placement(Settings):
     gpus: float = setting(
         -1.0, "GPUs that the learners share, even if yet to be started; -1 is those present", within=(-1, 10_000)
     )
+
+    def require_cores(self, threads: int) -> None:
+        if 0 < self.cpus < threads:
+            raise InputError(f"train.threads is {threads}, which is more than cpus, {self.cpus}")
 
 
 class Recipe(Protocol):

@@ -1,5 +1,6 @@
 """Running a stage on actors that exist only while it lasts, and that are replaced when they die."""
 
+import functools
 import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +15,7 @@ from ray.exceptions import OutOfMemoryError, RayActorError, RayTaskError
 from rayworld.base.errors import RayworldError
 from rayworld.reader.jobs import TrainJob
 from rayworld.report.curves import Reporter
+from rayworld.report.progress import Display
 from rayworld.rollout.jobs import Job
 from rayworld.runtime.actors import Learner, Rollout, Site
 from rayworld.runtime.cluster import Capacity
@@ -133,6 +135,14 @@ class Crew:
             if needs:
                 self.tell.waiting_for(needs)
         return ready[0]
+
+
+@contextmanager
+def whole_crew(name: str, site: Site, capacity: Capacity, display: Display) -> Iterator[Crew]:
+    """For work that several runs share, which is done before any of them and with every core."""
+    tell = Reporter(site.study, name, functools.partial(display.show, name))
+    yield Crew(name=name, site=site, capacity=capacity, peers=1, gpu=0, tell=tell)
+    display.close(name)
 
 
 def answer(call: ray.ObjectRef) -> Any:

@@ -59,8 +59,11 @@ class Description(NamedTuple):
 
 
 @functools.cache
-def describe_game(env_id: str, sticky: float = 0.0) -> Description:
+def describe_game(env_id: str, sticky: float = 0.0, noops: int = 0) -> Description:
+    """Refuses the emulator's settings for a game that does not use it."""
     game = open_game(env_id, sticky=sticky)
+    if noops and not isinstance(game, AtariGame):
+        raise InputError(f"game.noops is a setting of the Atari emulator, and {env_id} is not a plain Atari game")
     game.reset(0)
     return Description(game.actions, game.frame().shape, game.brightest, isinstance(game, AtariGame))
 

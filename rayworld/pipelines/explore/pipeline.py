@@ -19,6 +19,11 @@ from rayworld.report.table import Row, group_seeds
 _EXPORT = ("export.steps", "export.context", "export.side")
 
 
+def game_name(env: str) -> str:
+    """Without its module or its namespace."""
+    return env.rpartition(":")[2].rpartition("/")[2]
+
+
 class Explore(Pipeline):
     name = "explore"
     purpose = "Explore a game from its pixels with Go-Explore, and export the archive as a dataset."
@@ -35,8 +40,7 @@ class Explore(Pipeline):
         return read_recipes(choices)
 
     def label(self, settings: Values) -> str:
-        game = settings["env"].rpartition(":")[2].rpartition("/")[2]
-        return game + ("" if settings["method"] == "frontier" else f"-{settings['method']}")
+        return game_name(settings["env"]) + ("" if settings["method"] == "frontier" else f"-{settings['method']}")
 
     def lineage(self, settings: Values) -> str:
         return digest({name: value for name, value in settings.items() if name not in (*self.budgets, *_EXPORT)})

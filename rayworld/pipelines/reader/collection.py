@@ -8,13 +8,12 @@ from contextlib import suppress
 from rayworld.base.errors import DamagedFileError, InputError
 from rayworld.data.dataset import Dataset, Shard
 from rayworld.pipelines.reader.run import ReaderRun
-from rayworld.report.curves import Reporter
 from rayworld.report.progress import Display, Progress
 from rayworld.rollout.jobs import CollectJob, Player
 from rayworld.rollout.settings import COLLECTING_ORACLE
 from rayworld.runtime.actors import Site
 from rayworld.runtime.cluster import Capacity
-from rayworld.runtime.stages import Crew
+from rayworld.runtime.stages import Crew, whole_crew
 
 ORACLE_SHARD_FRAMES = 50_000
 AGENT_SHARD_FRAMES = 2_000
@@ -48,11 +47,8 @@ def collect_shared(runs: list[ReaderRun], site: Site, capacity: Capacity, displa
             users[run.dataset].append(run)
     for folder, sharing in users.items():
         if len(sharing) > 1:
-            name = f"data-{folder.name}"
-            tell = Reporter(site.study, name, functools.partial(display.show, name))
-            crew = Crew(name=name, site=site, capacity=capacity, peers=1, gpu=0, tell=tell)
-            collect(max(sharing, key=lambda run: run.settings.frames), crew)
-            display.close(name)
+            with whole_crew(f"data-{folder.name}", site, capacity, display) as crew:
+                collect(max(sharing, key=lambda run: run.settings.frames), crew)
 
 
 def _listed(run: ReaderRun) -> tuple[Shard, ...]:

@@ -26,8 +26,7 @@ def read_recipes(choices: Iterable[Values], placement: Placement) -> list[Recipe
     wording_at = functools.cache(lambda path: Wording.read(path) if path else None)
     dataset_at = functools.cache(lambda path: Dataset.open(Location(path)) if path else None)
     recipes = [_recipe(chosen, wording_at(chosen.get("wording")), dataset_at(chosen.get("data"))) for chosen in choices]
-    if 0 < placement.cpus < (threads := max(recipe.settings.train.threads for recipe in recipes)):
-        raise InputError(f"train.threads is {threads}, which is more than cpus, {placement.cpus}")
+    placement.require_cores(max(recipe.settings.train.threads for recipe in recipes))
     if any(recipe.settings.wording for recipe in recipes) and not any(recipe.game.wording for recipe in recipes):
         raise InputError("a wording applies to the nl variants only; the sl variants have fixed sentences")
     return recipes
@@ -59,6 +58,4 @@ def _check_dataset(dataset: Dataset, game: GameSpec, settings: ReaderSettings, f
         raise InputError(f"frames is {frames:,}, and the dataset {dataset.folder} holds {dataset.frames:,}")
     if settings.collect.rounds > 1:
         raise InputError("data and collect.rounds exclude each other: a given dataset cannot be collected in rounds")
-    files = dataset.folder.listing()
-    if missing := [shard.file for shard in dataset.shards if shard.file not in files]:
-        raise InputError(f"the dataset {dataset.folder} lacks {missing[0]}")
+    dataset.require_files("dataset")

@@ -9,6 +9,7 @@ from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS, Record
 from rayworld.explore.settings import METHODS as EXPLORATIONS
 from rayworld.explore.settings import RETURNS, StrategySettings
+from rayworld.pipelines.explore.pipeline import game_name
 from rayworld.pipelines.pipeline import Home, Pipeline, Placement, Values, Work
 from rayworld.pipelines.wodid.recipes import Recipe, read_recipes
 from rayworld.pipelines.wodid.run import AGENT_GIF, CURVE, PREDICTION_GIF, WodidRun
@@ -60,7 +61,7 @@ class Wodid(Pipeline):
         return read_recipes(choices, placement)
 
     def label(self, settings: Values) -> str:
-        game = settings["env"].rpartition(":")[2].rpartition("/")[2]
+        game = game_name(settings["env"])
         return f"{game}-{'random' if settings['prefill'] == 'random' else settings['method']}"
 
     def lineage(self, settings: Values) -> str:

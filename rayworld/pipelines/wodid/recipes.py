@@ -34,8 +34,7 @@ class Recipe(NamedTuple):
 
 def read_recipes(choices: Iterable[Values], placement: Placement) -> list[Recipe]:
     recipes = [_recipe(chosen) for chosen in choices]
-    if 0 < placement.cpus < (threads := max(recipe.settings.train.threads for recipe in recipes)):
-        raise InputError(f"train.threads is {threads}, which is more than cpus, {placement.cpus}")
+    placement.require_cores(max(recipe.settings.train.threads for recipe in recipes))
     return recipes
 
 
@@ -55,9 +54,7 @@ def _recipe(chosen: Values) -> Recipe:
     from rayworld.envs.pixels.opening import describe_game, is_repeatable  # Deferred: --help needs no emulator.
 
     env = chosen.get("env", WodidSettings.env).strip()
-    game = describe_game(env, chosen.get("game.sticky", 0.0))
-    if chosen.get("game.noops") and not game.is_atari:
-        raise InputError(f"game.noops is a setting of the Atari emulator, and {env} is not a plain Atari game")
+    game = describe_game(env, chosen.get("game.sticky", 0.0), chosen.get("game.noops", 0))
     values = stacked_defaults(chosen | {"env": env}, is_atari=game.is_atari)
     settings = WodidSettings.from_flat(values)
     image = game.image(settings.model.side)
@@ -138,9 +135,7 @@ def _check_archive(
         )
     if idle := [name for name in chosen if name == "prefill_steps" or name.startswith("explore.")]:
         raise InputError(f"{idle[0]} has no effect on an archive that is given; leave one of them out")
-    files = dataset.folder.listing()
-    if missing := [shard.file for shard in dataset.shards if shard.file not in files]:
-        raise InputError(f"the archive {dataset.folder} lacks {missing[0]}")
+    dataset.require_files("archive")
 
 
 def _check(settings: WodidSettings, archive_sticky: float) -> None:

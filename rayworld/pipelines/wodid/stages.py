@@ -1,6 +1,5 @@
 """One WODID run, from start to end: explore, export, pretrain, learn online, and evaluate."""
 
-import functools
 from collections import Counter
 from typing import Any
 
@@ -16,14 +15,13 @@ from rayworld.pipelines.explore import recipes as explorations
 from rayworld.pipelines.explore.stages import explore_and_export
 from rayworld.pipelines.wodid.evaluation import evaluate
 from rayworld.pipelines.wodid.run import CURVE, WodidRun
-from rayworld.report.curves import Reporter
 from rayworld.report.progress import Display, Progress
 from rayworld.report.returns import ReturnCurve
 from rayworld.rollout.pixels.jobs import GuideJob, PlayJob
 from rayworld.runtime.actors import Site
 from rayworld.runtime.cluster import Capacity
 from rayworld.runtime.dreaming import dream
-from rayworld.runtime.stages import Crew
+from rayworld.runtime.stages import Crew, whole_crew
 
 
 def execute(run: WodidRun, crew: Crew) -> dict[str, Any]:
@@ -54,9 +52,8 @@ def explore_shared(runs: list[WodidRun], site: Site, capacity: Capacity, display
         if probe := run.recipe.probe:
             shared[f"probe-{run.folder_of(probe).name}"] = probe, run.folder_of(probe)
     for name, (recipe, folder) in shared.items():
-        tell = Reporter(site.study, name, functools.partial(display.show, name))
-        _explore(recipe, folder, Crew(name=name, site=site, capacity=capacity, peers=1, gpu=0, tell=tell))
-        display.close(name)
+        with whole_crew(name, site, capacity, display) as crew:
+            _explore(recipe, folder, crew)
 
 
 def _explore(recipe: explorations.Recipe, folder: Location, crew: Crew) -> None:
