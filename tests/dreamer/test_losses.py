@@ -1,4 +1,4 @@
-"""Expected values come from arithmetic by hand, from scipy, or from a definition that is not the code's recurrence."""
+"""Expected values come from written-out arithmetic, from scipy, or from a definition other than the code's."""
 
 import math
 
@@ -36,7 +36,7 @@ def test_the_balanced_kl_has_the_true_value_and_splits_its_gradient():
     assert posterior.grad.numpy() == pytest.approx(0.2 * q * (np.log(q / p) - each[..., None]) / 5)
 
 
-def test_lambda_returns_by_hand():
+def test_lambda_returns_on_literal_values():
     returns = losses.lambda_returns(column(1, 2), column(0.5, 0.8), column(10, 20, 30), 0.75)
     assert returns[:, 0].tolist() == pytest.approx([1 + 0.5 * (0.25 * 20 + 0.75 * 26), 2 + 0.8 * 30])
 
@@ -59,7 +59,7 @@ def test_lambda_returns_are_the_weighted_mean_of_n_step_returns(trace):
     assert returns[:, 0].tolist() == pytest.approx(expected)
 
 
-def test_the_actors_and_the_critics_losses_by_hand():
+def test_the_actors_and_the_critics_losses_on_literal_values():
     logits, actions = torch.tensor([[[0.25, 0.75]], [[0.5, 0.5]]]).log(), torch.tensor([[1], [0]])
     returns, values, weights = column(9, 4, 7), column(1, 2, 50, 60), losses.survival(column(0.5, 0.4, 0.3))
     assert weights[:, 0].tolist() == pytest.approx([1, 0.5, 0.2])

@@ -41,7 +41,7 @@ def test_dreamerv2_draws_episodes_alike_drops_short_ones_and_favours_their_ends(
     assert np.mean(starts[starts < 19] == 14) == pytest.approx(6 / 20, abs=0.02)
 
 
-def test_by_rows_even_an_episodes_first_and_last_are_drawn_as_often_as_others():
+def test_by_rows_an_episodes_first_and_last_are_drawn_over_half_as_often_as_others():
     counts = np.bincount(draw(replay_of([20, 80]), 20_000).flatten())
     assert counts[[0, 19, 20, 50, 99]] == pytest.approx([600, 600, 600, 1_000, 600], rel=0.15)
 
