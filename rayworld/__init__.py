@@ -9,7 +9,7 @@ from rayworld.base.errors import InputError
 
 if TYPE_CHECKING:
     from rayworld.dreamer.agent import DreamerAgent
-    from rayworld.reader.agent import Agent
+    from rayworld.reader.agent import SceneAgent
 
 __all__ = ["InputError", "load"]
 
@@ -20,7 +20,7 @@ gymnasium.register(
 )
 
 
-def load(path: str | os.PathLike[str], **options: Any) -> "Agent | DreamerAgent":
+def load(path: str | os.PathLike[str], **options: Any) -> "SceneAgent | DreamerAgent":
     """Open a trained agent from a run's folder or URI, or from a study that holds one run. Needs no Ray.
 
     For Reader, keywords replace the run's `search` settings, as in `load(path, planner="uct")`. For a Dreamer they

@@ -6,14 +6,22 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Self
 
 from rayworld.base.errors import InputError, brief, require_choice
+from rayworld.base.plugins import is_plugin
 
+_IMPORT_PATH = "MODULE:CLASS"
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def setting(
-    default: Any, meaning: str, *, within: tuple[float, float] | None = None, choices: Collection[str] = ()
+    default: Any,
+    meaning: str,
+    *,
+    within: tuple[float, float] | None = None,
+    choices: Collection[str] = (),
+    importable: bool = False,
 ) -> Any:
     """A field whose type is that of its default; `meaning` becomes its line in `--help`."""
+    choices = (*choices, _IMPORT_PATH) if importable else choices
     return dataclasses.field(default=default, metadata={"meaning": meaning, "within": within, "choices": choices})
 
 
@@ -79,6 +87,8 @@ def parse_setting(name: str, field: dataclasses.Field[Any], value: object) -> An
         return parse_number(name, value, *field.metadata["within"])
     if not isinstance(value, str):
         raise InputError(f"{name} must be text, got {brief(value)}")
+    if _IMPORT_PATH in field.metadata["choices"] and is_plugin(value):
+        return value.strip()
     if field.metadata["choices"]:
         value = value.strip().lower()
         require_choice(name, value, field.metadata["choices"])

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from rayworld.base.settings import group
+from rayworld.data.moments import moments_of, restore_moments
 from rayworld.data.tensors import TensorFile
 from rayworld.dreamer import losses
 from rayworld.dreamer.graphs import Graphed
@@ -180,25 +180,15 @@ class Learner:
     def checkpoint(self) -> TensorFile:
         """It can be loaded as weights too."""
         arrays, about = self.networks.export()
-        moments = {
-            f"adam.{name}.{index}.{key}": tensor.to("cpu", copy=True).numpy()
-            for name, optimiser in self._optimisers.items()
-            for index, state in optimiser.state_dict()["state"].items()
-            for key, tensor in state.items()
-        }
-        return TensorFile({**arrays, **moments}, {**about, "updates": self.updates})
+        for name, optimiser in self._optimisers.items():
+            arrays = {**arrays, **moments_of(optimiser, f"adam.{name}")}
+        return TensorFile(arrays, {**about, "updates": self.updates})
 
     def restore(self, stored: TensorFile) -> None:
         self.networks.load(stored.arrays)
         self.updates = stored.about["updates"]
         for name, optimiser in self._optimisers.items():
-            parameters, state = optimiser.param_groups[0]["params"], dict[int, dict[str, Tensor]]()
-            for label, array in group(stored.arrays, f"adam.{name}").items():
-                index, key = label.split(".")
-                # Fused Adam takes a moment to be laid out in memory like its parameter.
-                like = torch.empty_like(parameters[int(index)]) if array.ndim else torch.empty(())
-                state.setdefault(int(index), {})[key] = like.copy_(torch.tensor(array))
-            optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+            restore_moments(optimiser, stored.arrays, f"adam.{name}")
 
 
 def _scalar(outputs: Tensor) -> Tensor:

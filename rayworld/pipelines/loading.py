@@ -8,10 +8,10 @@ from rayworld.data.storage import Location
 from rayworld.data.study import find_weights
 from rayworld.data.tensors import read_tensors
 from rayworld.dreamer.agent import DreamerAgent
-from rayworld.reader.agent import Agent, restore_agent
+from rayworld.reader.agent import SceneAgent, restore_agent
 
 
-def load_agent(path: str | os.PathLike[str], **options: Any) -> Agent | DreamerAgent:
+def load_agent(path: str | os.PathLike[str], **options: Any) -> SceneAgent | DreamerAgent:
     file = find_weights(Location.parse(path))
     stored = read_tensors(file)
     try:

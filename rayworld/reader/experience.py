@@ -1,5 +1,6 @@
 """Episodes held compactly in memory, and batches drawn from them."""
 
+import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -10,31 +11,24 @@ from torch import Tensor
 
 from rayworld.base.errors import InputError
 from rayworld.data.episodes import Episodes
-from rayworld.data.scene import Poses
+from rayworld.data.scene import PLACE, Poses
 from rayworld.data.text import Lexicon, starts_of
-from rayworld.reader.model import MAX_RESULTS, Result
-from rayworld.reader.representation import CHANGES, changes_between
+from rayworld.reader.changes import CHANGES, changes_between
+from rayworld.reader.steps import MAX_RESULTS, Result, States, Steps
 from rayworld.reader.text import Corpus, Text
 
 STRETCH = 16
 """Steps that share one reading of the manual in a batch."""
+Indices = NDArray[np.int64]
 
 
 class Batch(NamedTuple):
-    """B stretches, of F frames and S steps in all."""
-
-    text: Text
-    stretch: Tensor  # [F]
-    poses: Tensor  # [F, N, 3]
-    sizes: Tensor  # [F]
-    before: Tensor  # [S]; the frame in which the step starts. It ends in the next.
-    actions: Tensor  # [S]
-    changes: Tensor  # [S, N]
-    real: Tensor  # [S, N]; False on padding
+    text: Text  # One row for each stretch.
+    steps: Steps
     results: Tensor  # [S]
 
     def to(self, device: torch.device) -> "Batch":
-        return Batch(Text(*(part.to(device) for part in self.text)), *(part.to(device) for part in self[1:]))
+        return Batch(self.text.to(device), self.steps.to(device), self.results.to(device))
 
 
 class _Arrays(NamedTuple):
@@ -69,8 +63,8 @@ class Experience:
         self._first_stretch = starts_of(-(-self._arrays.lengths // STRETCH))
 
     def _condense(self, episodes: Episodes) -> _Arrays:
-        before = episodes.frame_before_step
-        changes = changes_between(episodes.poses[before], episodes.poses[before + 1])
+        before, poses = episodes.frame_before_step, torch.from_numpy(episodes.poses)
+        changes = changes_between(poses[before], poses[before + 1]).numpy()
         self.change_counts += np.bincount(changes.ravel(), minlength=CHANGES)
 
         ends = np.zeros(episodes.frames, np.int64)
@@ -84,28 +78,42 @@ class Experience:
         results = np.array([self.results.index(result) for result in found], np.int8)[kind_index]
         return _Arrays(episodes.lengths, episodes.table["size"].to_numpy(), episodes.poses, episodes.actions, results)
 
-    def sample(self, random: np.random.Generator, familiar: NDArray[np.bool_]) -> Batch:
-        """One stretch for each row of `familiar`, uniformly: balancing rewards would bias the dynamics."""
-        arrays = self._arrays
-        chosen = random.integers(self._first_stretch[-1], size=len(familiar))
-        episodes = np.searchsorted(self._first_stretch, chosen, side="right") - 1
-        skipped = (chosen - self._first_stretch[episodes]) * STRETCH
-        lengths = np.minimum(arrays.lengths[episodes] - skipped, STRETCH)
+    def strides(self, actions: int) -> NDArray[np.int8]:  # [actions, 2]
+        """The furthest that each action has moved the agent along each axis, with its sign."""
+        arrays, strides = self._arrays, np.zeros((actions, 2), np.int8)
+        moves = np.delete(np.diff(arrays.poses[:, 0, :PLACE], axis=0), np.cumsum(arrays.lengths + 1)[:-1] - 1, axis=0)
+        for action in np.unique(arrays.actions):
+            made = moves[arrays.actions == action]
+            strides[action] = np.take_along_axis(made, np.abs(made).argmax(0)[None], 0)
+        return strides
 
+    @functools.cached_property
+    def _steps_by_result(self) -> list[Indices]:
+        return [np.flatnonzero(self._arrays.results == result) for result in range(len(self.results))]
+
+    def _choose(self, random: np.random.Generator, count: int, sampling: str) -> tuple[Indices, Indices, Indices]:
+        """The episode, the first step and the length of each stretch."""
+        if sampling == "stretches":
+            chosen = random.integers(self._first_stretch[-1], size=count)
+            episodes = np.searchsorted(self._first_stretch, chosen, side="right") - 1
+            first = self._first_step[episodes] + (chosen - self._first_stretch[episodes]) * STRETCH
+            return episodes, first, np.minimum(self._first_step[episodes + 1] - first, STRETCH)
+        first = random.integers(self._first_step[-1], size=count)
+        if sampling == "balanced":
+            results = (random.integers(len(self.results)) + np.arange(count)) % len(self.results)
+            for result, steps in enumerate(self._steps_by_result):
+                first[results == result] = random.choice(steps, (results == result).sum())
+        return np.searchsorted(self._first_step, first, side="right") - 1, first, np.ones(count, np.int64)
+
+    def sample(self, random: np.random.Generator, familiar: NDArray[np.bool_], sampling: str) -> Batch:
+        """One stretch for each row of `familiar`."""
+        arrays, (episodes, first, lengths) = self._arrays, self._choose(random, len(familiar), sampling)
         stretch = np.repeat(np.arange(len(episodes)), lengths + 1)
         position = np.arange(len(stretch)) - starts_of(lengths + 1)[stretch]
-        steps = (self._first_step[episodes] + skipped)[stretch] + position
-        poses = arrays.poses[steps + episodes[stretch]]
+        steps = first[stretch] + position
+        poses, sizes = arrays.poses[steps + episodes[stretch]], arrays.sizes[episodes][stretch]
         before = np.flatnonzero(position < lengths[stretch])
-        objects = self._corpus.first_name[episodes + 1] - self._corpus.first_name[episodes]
-        columns = (
-            stretch,
-            poses,
-            arrays.sizes[episodes][stretch],
-            before,
-            arrays.actions[steps[before]].astype(np.int64),
-            changes_between(poses[before], poses[before + 1]).astype(np.int64),
-            np.arange(poses.shape[1]) < objects[stretch[before], None],
-            arrays.results[steps[before]].astype(np.int64),
-        )
-        return Batch(self._corpus.text(episodes, poses.shape[1], familiar), *map(torch.from_numpy, columns))
+        actions, results = (torch.from_numpy(each[steps[before]]).long() for each in (arrays.actions, arrays.results))
+        frames, starts = States(*map(torch.from_numpy, (stretch, poses, sizes))), torch.from_numpy(before)
+        text = self._corpus.text(episodes, poses.shape[1], familiar)
+        return Batch(text, Steps(frames, starts, starts + 1, actions), results)

@@ -1,40 +1,41 @@
-"""Reader's world model: representation, transition, and reward with termination."""
+"""A world model: dynamics, and reward with termination, each chosen by name."""
 
 from typing import Any, NamedTuple, Self
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
+from rayworld.base.plugins import class_named
 from rayworld.data.tensors import TensorFile
-from rayworld.reader.grounding import Grounding
-from rayworld.reader.interaction import Context, Interaction, Layout
-from rayworld.reader.representation import Representation
+from rayworld.reader.fast.dynamics import CellDynamics, ObjectDynamics
+from rayworld.reader.fast.grounding import Grounding
+from rayworld.reader.fast.pooled import PooledDynamics
+from rayworld.reader.fast.rewards import ObjectRewards
+from rayworld.reader.paper.autoregressive import Autoregressive
+from rayworld.reader.paper.rewards import TransformerRewards, Txt2PiRewards
+from rayworld.reader.paper.vqvae import GridVQVAE
+from rayworld.reader.parts import Dynamics, Rewards
 from rayworld.reader.settings import ModelSettings
+from rayworld.reader.steps import Result
 from rayworld.reader.text import Text
 
-MAX_RESULTS = 32
-
-
-class Result(NamedTuple):
-    """One of the distinct things that a step can yield."""
-
-    reward: float
-    ends: bool
+DYNAMICS: dict[str, type[Dynamics]] = {
+    "objects": ObjectDynamics,
+    "cells": CellDynamics,
+    "pooled": PooledDynamics,
+    "vqvae": GridVQVAE,
+    "autoregressive": Autoregressive,
+}
+REWARDS: dict[str, type[Rewards]] = {
+    "objects": ObjectRewards,
+    "txt2pi": Txt2PiRewards,
+    "transformer": TransformerRewards,
+}
 
 
 class Contexts(NamedTuple):
-    transition: Context
-    reward: Context
-
-
-class ResultLogits(NamedTuple):
-    """A step's logits are those of leaving its state by its action, plus those of arriving in the next.
-
-    So each state is evaluated once, however many steps lead to it.
-    """
-
-    leaving: Tensor  # [S, actions, results]
-    arriving: Tensor  # [S, results]
+    dynamics: Any
+    rewards: Any
 
 
 class WorldModel(nn.Module):
@@ -42,27 +43,17 @@ class WorldModel(nn.Module):
         super().__init__()
         self.settings, self.actions = settings, actions
         self.vocabulary: list[str] = []
-        self.results: list[Result] = []
-        self.representation = Representation(settings.codes)
-        self.grounding = Grounding(settings)
-        self.transition = Interaction(settings, settings.transition_width)
-        self.transition_head = nn.Linear(settings.transition_width, settings.codes * actions)
-        self.reward = Interaction(settings, settings.reward_width)
-        self.reward_head = nn.Linear(settings.reward_width, MAX_RESULTS * (1 + actions))
+        self.dynamics = class_named(settings.dynamics, DYNAMICS, Dynamics)(settings, actions)
+        self.rewards = class_named(settings.reward, REWARDS, Rewards)(settings, actions)
+        self.grounding = Grounding(settings) if self.dynamics.is_grounded or self.rewards.is_grounded else None
+
+    @property
+    def results(self) -> list[Result]:
+        return self.rewards.results
 
     def read(self, text: Text) -> Contexts:
-        reading = self.grounding(text)
-        return Contexts(self.transition.context(reading), self.reward.context(reading))
-
-    def code_logits(self, contexts: Contexts, layout: Layout) -> Tensor:  # [S, N, actions, codes in use]
-        """Objects move independently, given the state and the action."""
-        hidden = self.transition(contexts.transition, layout)
-        return _first_classes(self.transition_head, hidden, int(self.representation.used), self.actions)
-
-    def result_logits(self, contexts: Contexts, layout: Layout) -> ResultLogits:
-        hidden = (self.reward(contexts.reward, layout) * layout.present[..., None]).sum(1)
-        logits = _first_classes(self.reward_head, hidden, len(self.results), 1 + self.actions)
-        return ResultLogits(logits[:, 1:], logits[:, 0])
+        reading: Any = self.grounding and self.grounding(text)
+        return Contexts(self.dynamics.read(text, reading), self.rewards.read(text, reading))
 
     def export(self) -> TensorFile:
         about = {"model": self.settings.flat(), "actions": self.actions}
@@ -74,12 +65,7 @@ class WorldModel(nn.Module):
         about: Any = stored.about
         with torch.random.fork_rng([]):  # Opening an agent leaves the caller's random numbers alone.
             model = cls(ModelSettings.from_flat(about["model"]), about["actions"])
-        model.vocabulary, model.results = list(about["vocabulary"]), [Result(*result) for result in about["results"]]
+        model.vocabulary = list(about["vocabulary"])
+        model.rewards.results = [Result(*result) for result in about["results"]]
         model.load_state_dict({name: torch.tensor(stored.arrays[name]) for name in model.state_dict()})
         return model
-
-
-def _first_classes(head: nn.Linear, hidden: Tensor, classes: int, groups: int) -> Tensor:  # [..., groups, classes]
-    """A head has room for classes that later data may bring; only those met so far are computed."""
-    outputs = nn.functional.linear(hidden, head.weight[: classes * groups], head.bias[: classes * groups])
-    return outputs.unflatten(-1, (classes, groups)).mT

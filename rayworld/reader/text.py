@@ -22,6 +22,13 @@ class Text(NamedTuple):
     mentions: Tensor  # [B, M]; positions in the manual
     mentioned: Tensor  # [B, P, M]; where that word is in that phrase, 1 / its count in the manual
 
+    @property
+    def named(self) -> Tensor:  # [B, N]; False for the objects that only pad a batch
+        return self.phrases[:, 1:, 0] != PADDING
+
+    def to(self, device: torch.device) -> "Text":
+        return Text(*(part.to(device) for part in self))
+
 
 class Corpus(NamedTuple):
     """The text of E episodes, as a lexicon's numbers."""
@@ -66,3 +73,10 @@ class Corpus(NamedTuple):
             return np.where(flat == PADDING, PADDING, np.where(keeps, flat + 1, UNFAMILIAR)).reshape(words.shape)
 
         return Text(*map(torch.from_numpy, (embedding_rows(manual), embedding_rows(phrases), mentions, mentioned)))
+
+
+def text_of(setups: pa.Table, vocabulary: list[str]) -> Text:
+    """For a model that has an embedding for each of these words."""
+    corpus = Corpus.read(setups, Lexicon(vocabulary))
+    familiar = np.ones((1, 1 + len(vocabulary)), np.bool_)
+    return corpus.text(np.arange(len(setups)), int(np.diff(corpus.first_name).max()), familiar)

@@ -1,18 +1,19 @@
 """A learner with its files: it trains in short spells, and after any interruption continues as if unbroken."""
 
 import itertools
+import math
 import time
 from contextlib import suppress
 
-import numpy as np
 import torch
 
 from rayworld.base.errors import RayworldError, StorageError
+from rayworld.base.plugins import import_plugins
 from rayworld.data.dataset import Dataset
 from rayworld.data.episodes import Episodes
 from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
 from rayworld.reader.jobs import TrainJob
-from rayworld.reader.learner import Learner, Losses, steady_until
+from rayworld.reader.learner import Learner, steady_until
 
 LATEST, STEADY = "checkpoint.safetensors", "checkpoint-before-decay.safetensors"
 UPDATES_A_SPELL = 50
@@ -22,6 +23,7 @@ CHECKPOINT_SECONDS = 5.0
 class Training:
     def __init__(self, job: TrainJob) -> None:
         torch.set_num_threads(job.train.threads)
+        import_plugins([job.model.dynamics, job.model.reward])
         self._job = job
         self.device = "cuda" if job.gpu and torch.cuda.is_available() else "cpu"
         dataset = Dataset.open(job.data)
@@ -31,7 +33,7 @@ class Training:
         if checkpoint := self._usable_checkpoint():
             self._learner.restore(checkpoint)
         self._frames = self._simulator_calls = 0
-        self._reconstruction = self._learner.study(map(self._count, dataset.read(job.frames)))
+        self._learner.study(map(self._count, dataset.read(job.frames)))
         self._saved_at = time.monotonic()
 
     def _count(self, episodes: Episodes) -> Episodes:
@@ -54,11 +56,11 @@ class Training:
         """The number of updates made so far, and this spell's mean losses. The last spell writes the weights."""
         job, learner, spell = self._job, self._learner, []
         for _ in range(min(UPDATES_A_SPELL, job.until - learner.updates)):
-            spell.append(torch.stack(learner.update()))
+            spell.append(learner.update())
             if learner.updates == steady_until(job.train):
                 self._save(STEADY)
-        means = torch.stack(spell).mean(0).tolist() if spell else []
-        if not np.isfinite(means).all():
+        means = {name: float(torch.stack([terms[name] for terms in spell]).mean()) for name in next(iter(spell), ())}
+        if not all(map(math.isfinite, means.values())):
             raise RayworldError(f"training diverged by update {learner.updates:,}; lower train.learning_rate")
         if learner.updates == job.until or time.monotonic() > self._saved_at + CHECKPOINT_SECONDS:
             self._save(LATEST)
@@ -68,11 +70,10 @@ class Training:
                 "frames": self._frames,
                 "simulator_calls": self._simulator_calls,
                 "updates": learner.updates,
-                "reconstruction": self._reconstruction,
                 "device": self.device,
             }
             write_tensors(job.weights, TensorFile(arrays, {**about, **job.about, "summary": summary}))
-        return learner.updates, dict(zip(Losses._fields, means, strict=False))
+        return learner.updates, means
 
     def _save(self, name: str) -> None:
         job, (arrays, about) = self._job, self._learner.checkpoint()

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from typing import Any
 
 from rayworld.data.storage import Location
 from rayworld.data.study import EVALUATION, FINISHED, Record
@@ -9,6 +10,14 @@ from rayworld.report.summary import Summary, run_folder
 from rayworld.report.table import Row, group_seeds
 
 _Z95 = statistics.NormalDist().inv_cdf(0.975)
+_OF_THE_MODEL = (
+    "reconstruction",
+    "dynamics_total_variation",
+    "reward_accuracy",
+    "reading_accuracy",
+    "true_ending_chance",
+    "predicted_ending_chance",
+)
 
 
 def wilson_interval(wins: int, episodes: int) -> tuple[float, float]:
@@ -22,14 +31,16 @@ def summarise(out: Location, finished: list[Record], requested: list[Record]) ->
     groups = [(settings, _statistics(runs)) for settings, runs in group_seeds(finished, ("variant", "method"))]
     run, remarks = run_folder(out, requested), []
     places: dict[str, object] = {"episodes": run / EVALUATION}
-    if models := [record for record in requested if record["status"] == FINISHED and record["method"] == "reader"]:
+    learned = [record for record in requested if record["status"] == FINISHED and record["frames"]]
+    if learned:
+        places["agent"] = f"rayworld.load({str(run)!r})"
+    if models := [record for record in learned if "dataset" in record]:
         distance = max(record["dynamics_total_variation"] for record in models)
         accuracy = min(record["imagined_reward_accuracy"] for record in models)
         subject = "The learned model" if len(models) == 1 else "The worst learned model"
         remarks.append(
             f"{subject}: dynamics within {distance:.3f} total variation, imagined endings {accuracy:.2%} right"
         )
-        places["agent"] = f"rayworld.load({str(run)!r})"
         datasets = {record["dataset"] for record in models}
         data = datasets.pop() if len(datasets) == 1 else "data"
         places["data"] = out / data if data.startswith("data") else data
@@ -49,7 +60,12 @@ def _statistics(runs: list[Record]) -> Row:
         "interval_high": high,
         "optimum": runs[0]["optimum"],
         "optimum_exact": runs[0]["optimum_exact"],
+        **{name: _mean([run.get(name) for run in runs]) for name in _OF_THE_MODEL},
     }
+
+
+def _mean(values: list[Any]) -> float | None:
+    return None if None in values else statistics.fmean(values)
 
 
 def _shown(row: Row) -> Row:

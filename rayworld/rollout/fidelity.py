@@ -1,51 +1,116 @@
 """How closely a learned model follows the true game. This measures the model; the agent never sees it."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from rayworld.data.scene import HELD, PLACE
 from rayworld.envs.rtfm import rules
 from rayworld.envs.rtfm.game import Game
 from rayworld.rollout.play import deal, play
 from rayworld.rollout.policies import collection_policy, oracle_policy
 from rayworld.rollout.settings import COLLECTING_ORACLE
 from rayworld.rollout.true_game import all_outcomes
+from rayworld.search.states import Nodes
 
 if TYPE_CHECKING:
     from rayworld.reader.agent import Agent
 
 
 class Fidelity(NamedTuple):
+    """docs/reader.md defines each."""
+
+    reconstruction: float | None
     dynamics_total_variation: float
-    """Between the predicted and the true distribution of the next state, averaged over states and all actions."""
+    reward_accuracy: float
+    reading_accuracy: float
     imagined_reward_accuracy: float
-    """Among the next states that the model itself generates and that it or the game takes for an ending, weighted by
-    the model's chances: the share whose reward and ending it gets right."""
+    true_ending_chance: float
+    predicted_ending_chance: float
+
+
+class Branches(NamedTuple):
+    """The outcomes of every action in each of some states."""
+
+    row: NDArray[np.int64]  # state * actions + action
+    child: Nodes
+    chance: NDArray[np.float32]
+    reward: NDArray[np.float32]  # The game's, for arriving there.
+
+
+class Comparison:
+    """A model beside the game, on the states of one episode for each key, every other one random and the rest planned."""
+
+    def __init__(self, agent: "Agent", game: Game, keys: NDArray[np.int64]) -> None:
+        policy = collection_policy(oracle_policy(COLLECTING_ORACLE), np.arange(len(keys)) % 2 == 1)
+        self.episodes = episodes = play(game, keys, policy, pa.repeat("", len(keys)))
+        self._owner, self._results = episodes.episode_of_step, np.array(agent.model.results)
+        poses, self._pieces = episodes.poses[episodes.frame_before_step], deal(game, keys).pieces[self._owner]
+        self.world = agent.imagine(episodes.table)
+        self.nodes = self._number(self._owner, poses)
+
+        starts, child, chance = self.world.successors(self.nodes)
+        row = _rows(starts)
+        arrived = rules.states_of(self.world.poses(child), self._pieces[row // rules.ACTIONS])
+        self.imagined = Branches(row, child, chance, rules.judge_each(arrived))
+
+        starts, after, chance, reward = all_outcomes(rules.states_of(poses, self._pieces), game.spec.size)
+        state = _rows(starts) // rules.ACTIONS
+        child = self._number(self._owner[state], rules.poses_of(after, self._pieces[state]))
+        self.true = Branches(_rows(starts), child, chance, reward)
+
+    def _number(self, episodes: Nodes, poses: NDArray[np.int8]) -> Nodes:
+        return self.world.states.number(episodes, poses.reshape(len(poses), -1))
+
+    def last_random_moves(self) -> NDArray[np.int64]:
+        """The rows of the moves with which the random episodes ended."""
+        last = self.episodes.starts[1::2] - 1
+        return last * rules.ACTIONS + self.episodes.actions[last]
+
+    def verdicts(self, branches: Branches) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Whether the reward model takes each for an ending, and whether it has that and the reward right."""
+        starts = np.searchsorted(branches.row, np.arange(len(self.nodes) * rules.ACTIONS + 1))
+        reward, ends = self._results[self.world.judge(self.nodes, starts, branches.child).chances.argmax(1)].T
+        return ends != 0, (reward == branches.reward) & (ends == (branches.reward != 0))
+
+    def total_variation(self) -> float:
+        edges = [each.row * self.world.states.count + each.child for each in (self.imagined, self.true)]
+        pairs = np.unique(np.concatenate(edges), return_inverse=True)[1]
+        gaps = np.bincount(pairs, np.concatenate([self.imagined.chance, -self.true.chance]))
+        return float(np.abs(gaps).sum() / 2 / (len(self.nodes) * rules.ACTIONS))
+
+    def reconstruction(self) -> float | None:
+        after = self._number(self._owner, self.episodes.poses[self.episodes.frame_before_step + 1])
+        return self.world.reconstruction(self.nodes, self.episodes.actions, after)
 
 
 def measure_fidelity(agent: "Agent", game: Game, keys: NDArray[np.int64]) -> Fidelity:
-    """On the states of one episode for each key, played alternately at random and by the oracle."""
-    policy = collection_policy(oracle_policy(COLLECTING_ORACLE), np.arange(len(keys)) % 2 == 1)
-    episodes = play(game, keys, policy, pa.repeat("", len(keys)))
-    owner = episodes.episode_of_step
-    poses, pieces = episodes.poses[episodes.frame_before_step], deal(game, keys).pieces[owner]
+    comparison = Comparison(agent, game, keys)
+    imagined, true, last = comparison.imagined, comparison.true, comparison.last_random_moves()
+    seems_ending, is_imagined_right = comparison.verdicts(imagined)
+    endings = Branches._make(column[true.reward != 0] for column in true)
+    _, is_right = comparison.verdicts(endings)
+    is_armed = (comparison.world.poses(endings.child)[..., PLACE] == HELD).any(1)
 
-    world = agent.imagine(episodes.table)
-    nodes = world.states.number(owner, poses.reshape(len(poses), -1))
-    starts, child, chance = world.successors(nodes)
-    rows = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-    predicted = np.array(agent.model.results)[world.result_chances(nodes, starts, child).argmax(1)]
-    rewards = rules.judge_each(rules.states_of(world.poses(child), pieces[rows // rules.ACTIONS]))
-    endings = chance * ((rewards != 0) | (predicted[:, 1] != 0))
-    right = (predicted[:, 0] == rewards) & (predicted[:, 1] == (rewards != 0))
+    def ending_chance(branches: Branches) -> float:
+        return float(branches.chance[np.isin(branches.row, last) & (branches.reward != 0)].sum() / len(last))
 
-    true_starts, after, true_chance, _ = all_outcomes(rules.states_of(poses, pieces), game.spec.size)
-    true_rows = np.repeat(np.arange(len(true_starts) - 1), np.diff(true_starts))
-    true_poses = rules.poses_of(after, pieces[true_rows // rules.ACTIONS])
-    true_child = world.states.number(owner[true_rows // rules.ACTIONS], true_poses.reshape(len(after), -1))
-    pairs = np.concatenate([rows, true_rows]) * world.states.count + np.concatenate([child, true_child])
-    gaps = np.bincount(np.unique(pairs, return_inverse=True)[1], np.concatenate([chance, -true_chance]))
-    mistaken = endings[~right].sum(dtype=np.float64) / max(endings.sum(dtype=np.float64), 1e-9)
-    return Fidelity(float(np.abs(gaps).sum() / 2 / (len(starts) - 1)), float(1 - mistaken))
+    return Fidelity(
+        reconstruction=comparison.reconstruction(),
+        dynamics_total_variation=comparison.total_variation(),
+        reward_accuracy=_share(is_right, endings.chance),
+        reading_accuracy=sum(_share(is_right, endings.chance * is_armed * (endings.reward == r)) for r in (-1, 1)) / 2,
+        imagined_reward_accuracy=_share(is_imagined_right, imagined.chance * (seems_ending | (imagined.reward != 0))),
+        true_ending_chance=ending_chance(true),
+        predicted_ending_chance=ending_chance(imagined),
+    )
+
+
+def _rows(starts: NDArray[np.int64]) -> NDArray[np.int64]:
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
+def _share(is_right: NDArray[np.bool_], weights: NDArray[Any]) -> float:
+    return float(weights[is_right].sum(dtype=np.float64) / max(weights.sum(dtype=np.float64), 1e-9))

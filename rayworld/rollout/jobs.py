@@ -13,9 +13,10 @@ from rayworld.search.settings import SearchSettings
 
 @dataclass(frozen=True, kw_only=True)
 class Player:
-    method: str  # "random", "oracle" or "reader"
+    method: str  # "random", "oracle", or one that has weights
     search: SearchSettings
     weights: Location | None = None
+    plugins: tuple[str, ...] = ()  # As the user named them; those in a file of weights are never imported.
 
 
 @dataclass(frozen=True, kw_only=True)

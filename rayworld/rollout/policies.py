@@ -15,7 +15,7 @@ from rayworld.search.planners import planner_for
 from rayworld.search.settings import SearchSettings
 
 if TYPE_CHECKING:
-    from rayworld.reader.agent import Agent
+    from rayworld.reader.agent import SceneAgent
 
 
 def random_policy(table: Table) -> Choose:
@@ -42,8 +42,8 @@ def oracle_policy(settings: SearchSettings) -> Policy:
     return with_uct if settings.planner == "uct" else with_graph
 
 
-def agent_policy(agent: "Agent") -> Policy:
-    """Search in a learned model, which is shown text and poses only."""
+def agent_policy(agent: "SceneAgent") -> Policy:
+    """A learned agent, which is shown text and poses only."""
 
     def begin(table: Table) -> Choose:
         search = agent.searcher(table.setups)

@@ -26,9 +26,9 @@ def _is_valid(world: Simulator, state: int, action: int) -> bool:
 
 
 @uct.implement(uct.sample, Simulator)
-def _step(world: Simulator, state: int, action: int, key: int) -> tuple[bool, int, float, bool]:
+def _step(world: Simulator, state: int, action: int, key: int) -> tuple[bool, int, int, float, bool]:
     after = rules.step(state, action, world.size, key)
-    return True, after, float(rules.judge(after)), rules.judge(after) != 0
+    return True, after, after, float(rules.judge(after)), rules.judge(after) != 0
 
 
 def as_bytes(states: rules.States) -> NDArray[np.int8]:

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from rayworld.base.errors import StorageError
 from rayworld.base.keys import fork, fork_range
+from rayworld.base.plugins import import_plugins
 from rayworld.data.dataset import Shard, read_episodes, shard_name, write_table
 from rayworld.data.episodes import Episodes
 from rayworld.data.tensors import read_tensors
@@ -21,9 +22,6 @@ from rayworld.rollout.jobs import CollectJob, EvaluateJob, FidelityJob, Job, Opt
 from rayworld.rollout.pixels.jobs import GuideJob, ProbeJob, ScoreJob
 from rayworld.rollout.play import Policy, play
 from rayworld.rollout.policies import agent_policy, collection_policy, oracle_policy, random_policy
-
-if TYPE_CHECKING:
-    from rayworld.reader.agent import Agent
 
 _COLLECTION, _EVALUATION, _FIDELITY = range(3)
 _FIRST_BATCH = 64
@@ -82,15 +80,17 @@ def evaluate(job: EvaluateJob) -> Episodes:
 
 
 def _policy(player: Player) -> Policy:
+    import_plugins(player.plugins)
     if player.method == "random":
         return random_policy
     return oracle_policy(player.search) if player.method == "oracle" else agent_policy(_agent(player))
 
 
-def _agent(player: Player) -> "Agent":
+def _agent(player: Player) -> Any:
     from rayworld.reader.agent import restore_agent  # Deferred: collection with the oracle needs no torch.
 
     assert player.weights is not None
+    import_plugins(player.plugins)
     return restore_agent(read_tensors(player.weights), **player.search.flat())
 
 

@@ -11,6 +11,7 @@ from rayworld.dreamer.jobs import Briefing, DreamJob
 from rayworld.explore.jobs import PolicyJob
 from rayworld.reader.jobs import TrainJob
 from rayworld.rollout.jobs import Job
+from rayworld.runtime.impala_jobs import ImpalaJob
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,9 @@ class Rollout(Actor):
 
 
 class Learner(Actor):
-    """A `TrainJob` advances through its dataset, and the other jobs learn from what they are sent."""
+    """A `TrainJob` or an `ImpalaJob` advances by itself, and the other jobs learn from what they are sent."""
 
-    def start(self, job: TrainJob | PolicyJob | DreamJob) -> None:
+    def start(self, job: TrainJob | ImpalaJob | PolicyJob | DreamJob) -> None:
         self._training: Any = job.start()
 
     def learn(self, experience: Any) -> Any:

@@ -19,6 +19,7 @@ from rayworld.report.progress import Display
 from rayworld.rollout.jobs import Job
 from rayworld.runtime.actors import Learner, Rollout, Site
 from rayworld.runtime.cluster import Capacity
+from rayworld.runtime.impala_jobs import ImpalaJob
 
 MAX_DEATHS = 8
 """An actor may die this often on one piece of work before the run fails."""
@@ -90,14 +91,14 @@ class Crew:
             for actor, _ in calls.values():
                 ray.kill(actor)
 
-    def train(self, job: TrainJob) -> Iterator[tuple[int, dict[str, float]]]:
-        """The updates made and the latest losses, until the job is done. A new learner starts from the checkpoint."""
+    def train(self, job: TrainJob | ImpalaJob) -> Iterator[tuple[int, dict[str, float]]]:
+        """How far it is, and the latest losses, until the job is done. A new learner starts from the checkpoint."""
 
         def attempt() -> Iterator[tuple[int, dict[str, float]]]:
             with self.resident(Learner, job, cpus=job.train.threads, gpu=self.gpu) as learner:
                 updates = 0
                 while updates < job.until:
-                    task = f"train {updates}/{job.train.updates}"
+                    task = f"train {updates}/{job.until}"
                     updates, losses = answer(learner.advance.options(name=task).remote())
                     yield updates, losses
 

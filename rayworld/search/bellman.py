@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rayworld.base.kernel import kernel
 from rayworld.base.keys import fork, uniform
 from rayworld.search.graph import UNEXPANDED, Edges, Graph
-from rayworld.search.model import Model
+from rayworld.search.model import Model, Planner
 from rayworld.search.settings import SearchSettings
 from rayworld.search.states import Nodes, with_room
 
@@ -34,12 +34,12 @@ class Estimates(NamedTuple):
     scale: float  # of rewards
 
 
-class BellmanPlanner:
+class BellmanPlanner(Planner):
     """Keeps its graph from move to move."""
 
     def __init__(self, model: Model, settings: SearchSettings) -> None:
+        super().__init__(model, settings)
         self._graph = Graph(model)
-        self._settings = settings
         self._unexplored_value = settings.optimism * model.best_reward
         self._scale = abs(model.best_reward) or 1.0
         self._value = self._doubt = np.empty(0, np.float32)
@@ -52,8 +52,8 @@ class BellmanPlanner:
         searching = np.arange(len(roots))
         if len(new := roots[graph.edges.row_of[roots] == UNEXPANDED]):
             graph.expand(new)
-        for first in range(0, self._settings.simulations, DESCENTS_A_ROUND):
-            descents = min(DESCENTS_A_ROUND, self._settings.simulations - first)
+        for first in range(0, self.settings.simulations, DESCENTS_A_ROUND):
+            descents = min(DESCENTS_A_ROUND, self.settings.simulations - first)
             leaves, visited = _descend(
                 graph.edges, self._estimates(), roots[searching], keys[searching], first, descents
             )
@@ -71,7 +71,7 @@ class BellmanPlanner:
             with_room(self._value, nodes, self._unexplored_value),
             with_room(self._doubt, nodes, 1),
         )
-        return Estimates(self._value, self._doubt, self._settings.discount, self._scale)
+        return Estimates(self._value, self._doubt, self.settings.discount, self._scale)
 
 
 @kernel

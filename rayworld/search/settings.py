@@ -11,6 +11,7 @@ class SearchSettings(Settings):
         "bellman",
         "bellman searches a graph of distinct states; uct is the paper's tree search",
         choices=("bellman", "uct"),
+        importable=True,
     )
     simulations: int = setting(512, "the most descents from the current state before a move", within=(1, 20_000))
     discount: float = setting(0.997, "bellman: weight of a reward one step later", within=(0, 0.9999))

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from rayworld.base.kernel import kernel
 from rayworld.base.keys import below, fork, uniform
 from rayworld.search.graph import UNEXPANDED, Edges, Graph
-from rayworld.search.model import Model
+from rayworld.search.model import Model, Planner
 from rayworld.search.settings import SearchSettings
 from rayworld.search.states import Nodes
 
@@ -28,8 +28,8 @@ def allowed(world: Any, state: int, action: int) -> bool:
     raise NotImplementedError("only compiled code can call this")
 
 
-def sample(world: Any, state: int, action: int, key: int) -> tuple[bool, int, float, bool]:
-    """Whether the world can answer; if so, the next state, the reward and whether the episode ends."""
+def sample(world: Any, state: int, action: int, key: int) -> tuple[bool, int, int, float, bool]:
+    """Whether the world can answer; if so, which outcome it is, the next state, the reward and whether it ends."""
     raise NotImplementedError("only compiled code can call this")
 
 
@@ -51,7 +51,8 @@ class Trees(NamedTuple):
     nodes: NDArray[np.int64]  # [B]; in use
     simulations: NDArray[np.int64]  # [B]; finished
     steps: NDArray[np.int64]  # [B]; sampled from the world
-    state: NDArray[np.int64]  # [B, T]
+    roots: NDArray[np.int64]  # [B]; states
+    outcome: NDArray[np.int64]  # [B, T]; in a learned model, two codes are two outcomes even if they decode alike
     sibling: Nodes  # [B, T]; the next outcome of the same action
     first_child: Nodes  # [B, T, actions]
     visits: NDArray[np.int32]  # [B, T, actions]
@@ -60,8 +61,6 @@ class Trees(NamedTuple):
     @classmethod
     def plant(cls, roots: NDArray[np.integer], actions: int, settings: SearchSettings) -> "Trees":
         shape = (len(roots), settings.simulations + 1, actions)
-        state = np.zeros(shape[:2], np.int64)
-        state[:, 0] = roots
         return cls(
             discount=settings.uct_discount,
             exploration=settings.uct_exploration,
@@ -69,7 +68,8 @@ class Trees(NamedTuple):
             nodes=np.ones(len(roots), np.int64),
             simulations=np.zeros(len(roots), np.int64),
             steps=np.zeros(len(roots), np.int64),
-            state=state,
+            roots=roots.astype(np.int64),
+            outcome=np.zeros(shape[:2], np.int64),
             sibling=np.zeros(shape[:2], np.int32),
             first_child=np.zeros(shape, np.int32),
             visits=np.zeros(shape, np.int32),
@@ -81,33 +81,33 @@ class Trees(NamedTuple):
         return np.where(visits > 0, self.returns[:, 0] / np.maximum(visits, 1), -np.inf).astype(np.float32)
 
 
-class UCTPlanner:
+class UCTPlanner(Planner):
     def __init__(self, model: Model, settings: SearchSettings) -> None:
+        super().__init__(model, settings)
         self._graph = Graph(model)
-        self._settings = settings
 
     def action_values(self, episodes: Nodes, states: NDArray[np.int8], keys: NDArray[np.int64]) -> NDArray[np.float32]:
-        trees = Trees.plant(self._graph.roots(episodes, states), self._graph.edges.actions, self._settings)
+        trees = Trees.plant(self._graph.roots(episodes, states), self._graph.edges.actions, self.settings)
         while len(wanted := (waiting := grow(self._graph.edges, trees, keys))[waiting != FINISHED]):
             self._graph.expand(wanted.astype(np.int32))
         return trees.root_values()
 
 
 @implement(allowed, Edges)
-def _every_action(world: Edges, state: int, action: int) -> bool:
-    return True
+def _is_valid(world: Edges, state: int, action: int) -> bool:
+    return world.valid[state, action]
 
 
 @implement(sample, Edges)
-def _sample_edge(world: Edges, state: int, action: int, key: int) -> tuple[bool, int, float, bool]:
+def _sample_edge(world: Edges, state: int, action: int, key: int) -> tuple[bool, int, int, float, bool]:
     if world.row_of[state] == UNEXPANDED:
-        return False, state, 0.0, False
+        return False, 0, state, 0.0, False
     row = world.row_of[state] + action
     edge, draw = world.starts[row], uniform(key)
     while edge + 1 < world.starts[row + 1] and draw >= world.chance[edge]:
         draw -= world.chance[edge]
         edge += 1
-    return True, int(world.child[edge]), float(world.reward[edge]), uniform(fork(key, 0)) < world.ends[edge]
+    return True, edge, int(world.child[edge]), float(world.reward[edge]), uniform(fork(key, 0)) < world.ends[edge]
 
 
 @kernel
@@ -123,29 +123,29 @@ def random_action(world: Any, state: int, actions: int, key: int) -> int:
 def grow(world: Any, trees: Trees, keys: NDArray[np.int64]) -> NDArray[np.int64]:
     """Run each tree's remaining simulations. Returns FINISHED, or the state that the tree is waiting for."""
     budget, actions = trees.visits.shape[1] - 1, trees.visits.shape[2]
-    state_of, sibling, first_child = trees.state, trees.sibling, trees.first_child
+    outcome_of, sibling, first_child = trees.outcome, trees.sibling, trees.first_child
     visits, returns = trees.visits, trees.returns
     path, rewards = np.empty((budget, 2), np.int64), np.empty(budget)
     waiting = np.full(len(keys), FINISHED)
     for tree in range(len(keys)):
         while trees.simulations[tree] < budget:
             key = fork(keys[tree], trees.simulations[tree])
-            node, state, depth, answered, ended = 0, state_of[tree, 0], 0, True, False
+            node, outcome, state, depth, answered, ended = 0, 0, trees.roots[tree], 0, True, False
             while answered and not ended and (depth == 0 or node != _NONE):
                 action = _most_promising(
                     world, state, visits, returns, tree, node, trees.exploration, fork(key, 2 * depth)
                 )
-                answered, state, rewards[depth], ended = sample(world, state, action, fork(key, 2 * depth + 1))
+                answered, outcome, state, rewards[depth], ended = sample(world, state, action, fork(key, 2 * depth + 1))
                 path[depth, 0], path[depth, 1] = node, action
                 depth += 1
                 node = first_child[tree, node, action]
-                while node != _NONE and state_of[tree, node] != state:
+                while node != _NONE and outcome_of[tree, node] != outcome:
                     node = sibling[tree, node]
 
-            leaf, is_new, value, weight, steps = state, not ended, 0.0, 1.0, depth
+            is_new, value, weight, steps = not ended, 0.0, 1.0, depth
             while answered and not ended and steps < depth + trees.rollout:
                 action = random_action(world, state, actions, fork(key, 2 * steps))
-                answered, state, reward, ended = sample(world, state, action, fork(key, 2 * steps + 1))
+                answered, _, state, reward, ended = sample(world, state, action, fork(key, 2 * steps + 1))
                 value, weight, steps = value + weight * reward, weight * trees.discount, steps + 1
             if not answered:
                 waiting[tree] = state
@@ -153,7 +153,7 @@ def grow(world: Any, trees: Trees, keys: NDArray[np.int64]) -> NDArray[np.int64]
 
             if is_new:
                 node, parent, action = trees.nodes[tree], path[depth - 1, 0], path[depth - 1, 1]
-                state_of[tree, node], sibling[tree, node] = leaf, first_child[tree, parent, action]
+                outcome_of[tree, node], sibling[tree, node] = outcome, first_child[tree, parent, action]
                 first_child[tree, parent, action] = node
                 trees.nodes[tree] += 1
             for level in range(depth - 1, -1, -1):

@@ -3,13 +3,13 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
+from rayworld.reader.representation import Representation, changes_between
 
 from rayworld.data.storage import Location
 from rayworld.data.tensors import read_tensors
 from rayworld.reader import training
 from rayworld.reader.jobs import TrainJob
 from rayworld.reader.learner import learning_rate
-from rayworld.reader.representation import Representation, changes_between
 from rayworld.reader.settings import ModelSettings, TrainSettings
 from tests.support import same_arrays
 

@@ -32,7 +32,7 @@ def open_game(env_id: str, *, sticky: float = 0.0, pooled: bool = False) -> Game
     if sticky:
         raise InputError(f"sticky actions are a setting of the Atari emulator, and {env_id} is not a plain Atari game")
     env, is_minigrid = _make(spec), spec.id.startswith(_MINIGRID)
-    if not isinstance(actions := env.action_space, gymnasium.spaces.Discrete) or actions.n > MAX_ACTIONS:
+    if not isinstance(actions := env.action_space, gymnasium.spaces.Discrete) or int(actions.n) > MAX_ACTIONS:
         raise InputError(
             f"{env_id} has the actions {brief(actions)}, and rayworld needs Discrete ones, {MAX_ACTIONS:,} at most; "
             "register it with a wrapper such as gymnasium.wrappers.DiscretizeAction, and give that as MODULE:ID"

@@ -36,10 +36,12 @@ class _Tables:
         variant: str = HARDEST,
         split: str = "train",
         size: int = PAPER_SIZE,
-        wording: str | os.PathLike[str] | None = None,
+        wording: str | os.PathLike[str] | Wording | None = None,
         max_episode_steps: int = rules.MAX_TURNS,
     ) -> None:
-        spec = GameSpec(variant=variant, size=size, split=split, wording=Wording.read(wording) if wording else None)
+        if not isinstance(wording, Wording):
+            wording = Wording.read(wording) if wording else None
+        spec = GameSpec(variant=variant, size=size, split=split, wording=wording)
         self._game = game_of(spec)
         self._max_turns = parse_integer("max_episode_steps", max_episode_steps, 1, rules.MAX_TURNS)
         lexicon = Lexicon()

@@ -76,4 +76,6 @@ def _player(run: ReaderRun, earlier_rounds: int) -> Player:
     if earlier_rounds == 0:
         return Player(method="random", search=COLLECTING_ORACLE)
     search = dataclasses.replace(run.settings.search, simulations=collect.simulations)
-    return Player(method="reader", search=search, weights=run.weights_after(earlier_rounds))
+    return Player(
+        method=run.settings.method, search=search, weights=run.weights_after(earlier_rounds), plugins=run.plugins
+    )

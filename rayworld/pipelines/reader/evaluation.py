@@ -8,6 +8,7 @@ from rayworld.data.dataset import Dataset
 from rayworld.data.study import EVALUATION, WEIGHTS
 from rayworld.envs.rtfm.spec import ACTIONS, PAPER_SIZE
 from rayworld.pipelines.reader.run import ReaderRun
+from rayworld.pipelines.reader.settings import LEARNED, MODEL_BASED
 from rayworld.report.progress import Progress
 from rayworld.report.win_rates import wilson_interval
 from rayworld.rollout.jobs import EvaluateJob, FidelityJob, Job, OptimumJob, Played, Player
@@ -20,14 +21,15 @@ FIDELITY_EPISODES = 400
 def evaluate(run: ReaderRun, crew: Crew) -> dict[str, Any]:
     settings, total = run.settings, run.settings.eval_episodes
     game, folder = dataclasses.replace(run.game, split=settings.eval_split), run.folder / EVALUATION
-    weights = run.folder / WEIGHTS if settings.method == "reader" else None
-    player = Player(method=settings.method, search=settings.search, weights=weights)
+    weights = run.folder / WEIGHTS if settings.method in LEARNED else None
+    player = Player(method=settings.method, search=settings.search, weights=weights, plugins=run.plugins)
     about = {"game": game.describe(), "actions": ACTIONS, "seed": settings.seed, "player": run.player_tag}
 
     optimum_file = run.out / f"optimum-size{game.size}-monsters{game.monsters}.json"
     jobs: list[Job] = [OptimumJob(game=game, file=optimum_file)]
-    if weights:
-        jobs.append(FidelityJob(game=game, seed=settings.seed, player=player, episodes=FIDELITY_EPISODES))
+    if settings.method in MODEL_BASED:
+        episodes = min(FIDELITY_EPISODES, 4 * total)
+        jobs.append(FidelityJob(game=game, seed=settings.seed, player=player, episodes=episodes))
     elsewhere = tuple(relative / EVALUATION for relative in run.relatives)
     job = functools.partial(EvaluateJob, folder=folder, elsewhere=elsewhere, about=about, game=game, seed=settings.seed)
     for index, first in enumerate(range(0, total, SHARD_EPISODES)):

@@ -11,6 +11,7 @@ from rayworld.pipelines.reader.collection import collect
 from rayworld.pipelines.reader.run import ReaderRun
 from rayworld.reader.jobs import TrainJob
 from rayworld.report.progress import Progress
+from rayworld.runtime.impala_jobs import ImpalaJob
 from rayworld.runtime.stages import Crew
 
 
@@ -20,11 +21,15 @@ def learn(run: ReaderRun, crew: Crew) -> dict[str, Any]:
     candidates = (_current(run, folder / WEIGHTS) for folder in (run.folder, *run.relatives))
     if found := next(filter(None, candidates), None):
         write_tensors(run.folder / WEIGHTS, TensorFile(found.arrays, {**found.about, **about}))
+    elif run.settings.method == "txt2pi":
+        _train_by_playing(run, crew, about)
     else:
         for rounds in range(1, run.settings.collect.rounds + 1):
             if not _current(run, run.weights_after(rounds)):
                 _collect_and_train(run, crew, rounds, about)
     summary = read_tensors(run.folder / WEIGHTS).about["summary"]
+    if run.settings.method == "txt2pi":
+        return summary
     return {**summary, "dataset": run.dataset.address.removeprefix(f"{run.out}/")}
 
 
@@ -33,6 +38,25 @@ def _current(run: ReaderRun, weights: Location) -> TensorFile | None:
         if (stored := read_tensors(weights)).about["tag"] == run.weights_tag:
             return stored
     return None
+
+
+def _train_by_playing(run: ReaderRun, crew: Crew, about: dict[str, Any]) -> None:
+    settings = run.settings
+    job = ImpalaJob(
+        folder=run.folder,
+        relatives=run.relatives,
+        about=about,
+        lineage=run.lineage,
+        game=run.game,
+        until=settings.frames,
+        train=settings.train,
+        spare_cores=crew.cores - settings.train.threads,
+        seed=settings.seed,
+        gpu=crew.gpu > 0,
+    )
+    crew.tell(Progress("train", 0, settings.frames, "frames"))
+    for frames, figures in crew.train(job):
+        crew.tell(Progress("train", min(frames, settings.frames), settings.frames, "frames", figures))
 
 
 def _collect_and_train(run: ReaderRun, crew: Crew, rounds: int, about: dict[str, Any]) -> None:

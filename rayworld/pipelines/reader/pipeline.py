@@ -1,6 +1,7 @@
 """Reader as a command."""
 
 import functools
+from collections import ChainMap
 from collections.abc import Iterable
 from typing import ClassVar
 
@@ -11,9 +12,11 @@ from rayworld.envs.rtfm.spec import PAPER_VARIANTS
 from rayworld.pipelines.pipeline import Home, Pipeline, Placement, Values, Work
 from rayworld.pipelines.reader.recipes import Recipe, read_recipes
 from rayworld.pipelines.reader.run import ReaderRun, lineage_of
-from rayworld.pipelines.reader.settings import METHODS, PRESETS, ReaderSettings
+from rayworld.pipelines.reader.settings import BASELINES, LEARNED, METHODS, MODEL_BASED, PRESETS, ReaderSettings
 from rayworld.report.summary import Summary
 from rayworld.report.win_rates import summarise
+
+_BY_METHOD = {name: dict(ChainMap(values, *BASELINES.get(name, {}).values())) for name, values in METHODS.items()}
 
 
 class Reader(Pipeline):
@@ -27,8 +30,8 @@ class Reader(Pipeline):
     headline = "win_rate"
     paths = ("wording", "data")
     shorthands: ClassVar = {("variant", "all"): PAPER_VARIANTS}
-    implied: ClassVar = {"preset": PRESETS, "method": METHODS}
-    governed: ClassVar = {"preset": {name for preset in PRESETS.values() for name in preset}}
+    implied: ClassVar = {"preset": PRESETS, "method": _BY_METHOD}
+    governed: ClassVar = {"preset": {name for values in (*PRESETS.values(), *_BY_METHOD.values()) for name in values}}
 
     def recipes(self, choices: Iterable[Values], placement: Placement) -> list[Recipe]:
         return read_recipes(choices, placement)
@@ -40,19 +43,19 @@ class Reader(Pipeline):
         return lineage_of(settings)
 
     def files(self, settings: Values) -> list[str]:
-        return [f"{EVALUATION}/{MANIFEST}", *([WEIGHTS] if settings["method"] == "reader" else [])]
+        return [f"{EVALUATION}/{MANIFEST}", *([WEIGHTS] if settings["method"] in LEARNED else [])]
 
     def work(self, runs: list[tuple[Recipe, Home]]) -> Work:
         from rayworld.pipelines.reader.collection import collect_shared
         from rayworld.pipelines.reader.stages import execute
 
         placed = [ReaderRun(**recipe._asdict(), **vars(home)) for recipe, home in runs]
-        learners = [run for run in placed if run.settings.method == "reader"]
+        learners = [run for run in placed if run.settings.method in LEARNED]
         return Work(
             runs=[functools.partial(execute, run) for run in placed],
             threads=max((run.settings.train.threads for run in learners), default=1),
             datasets={run.data for run in learners if run.data},
-            prepare=functools.partial(collect_shared, learners),
+            prepare=functools.partial(collect_shared, [run for run in learners if run.settings.method in MODEL_BASED]),
         )
 
     def summary(self, out: Location, finished: list[Record], requested: list[Record]) -> Summary:

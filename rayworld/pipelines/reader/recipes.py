@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from rayworld.base.errors import InputError, brief
 from rayworld.base.fingerprint import digest
+from rayworld.base.plugins import is_plugin, stamped
 from rayworld.data.dataset import Dataset
 from rayworld.data.storage import Location
 from rayworld.envs.rtfm.spec import GameSpec
 from rayworld.envs.rtfm.wording import Wording
 from rayworld.pipelines.pipeline import Placement, Values
-from rayworld.pipelines.reader.settings import METHODS, PRESETS, ReaderSettings
+from rayworld.pipelines.reader.settings import PLUGGABLE, ReaderSettings, stacked_defaults
 
 
 class Recipe(NamedTuple):
@@ -33,19 +34,38 @@ def read_recipes(choices: Iterable[Values], placement: Placement) -> list[Recipe
 
 
 def _recipe(chosen: Values, wording: Wording | None, dataset: Dataset | None) -> Recipe:
-    values = PRESETS[chosen.get("preset", "fast")] | METHODS[chosen.get("method", "reader")] | chosen
+    values = stacked_defaults(chosen) | _stamped_plugins(chosen)
     settings = ReaderSettings.from_flat(values)
     game = GameSpec(variant=settings.variant, size=settings.size)
     if wording:
         values["wording"] = f"sha-{digest(vars(wording))}"
         if game.natural_language:
             game = GameSpec(variant=settings.variant, size=settings.size, wording=wording)
+    if settings.method == "txt2pi":
+        _check_model_free(settings)
     if dataset:
         _check_dataset(dataset, game, settings, chosen.get("frames", 1))
         values |= {"data": f"sha-{digest(dataset.about)}", "frames": min(settings.frames, dataset.frames)}
     if settings.collect.rounds > min(settings.frames, settings.train.updates):
         raise InputError(f"collect.rounds is {settings.collect.rounds}, which is more than frames or train.updates")
     return Recipe(ReaderSettings.from_flat(values), game, dataset.folder if dataset else None)
+
+
+def _stamped_plugins(chosen: Values) -> Values:
+    if not (names := [name for name in PLUGGABLE if is_plugin(chosen.get(name, ""))]):
+        return {}
+    from rayworld.reader.parts import Dynamics, Rewards  # Deferred: other settings are checked without torch.
+    from rayworld.search.model import Planner
+
+    kinds = dict(zip(PLUGGABLE, (Dynamics, Rewards, Planner), strict=True))
+    return {name: stamped(chosen[name], kinds[name]) for name in names}
+
+
+def _check_model_free(settings: ReaderSettings) -> None:
+    if settings.data:
+        raise InputError("txt2pi learns from its own play, so it takes no data; run it by itself")
+    if settings.train.batch % settings.train.unroll:
+        raise InputError(f"train.batch, {settings.train.batch}, must be a multiple of train.unroll for txt2pi")
 
 
 def _check_dataset(dataset: Dataset, game: GameSpec, settings: ReaderSettings, frames: int) -> None:

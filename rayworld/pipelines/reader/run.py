@@ -13,7 +13,7 @@ from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS
 from rayworld.envs.rtfm.spec import ACTIONS, GameSpec
 from rayworld.pipelines.pipeline import Home
-from rayworld.pipelines.reader.settings import ReaderSettings
+from rayworld.pipelines.reader.settings import PLUGGABLE, ReaderSettings
 
 
 def _tag(settings: Mapping[str, Any], *leaving_out: str) -> str:
@@ -22,6 +22,8 @@ def _tag(settings: Mapping[str, Any], *leaving_out: str) -> str:
 
 
 def lineage_of(settings: Mapping[str, Any]) -> str:
+    if settings["method"] == "txt2pi":
+        return _tag(settings, "search.", "train.updates", "frames")
     # In rounds, the search and the budget decide what is collected.
     return _tag(settings, "search.", "train.updates") if settings["collect.rounds"] == 1 else _tag(settings)
 
@@ -38,11 +40,15 @@ class ReaderRun(Home):
 
     @property
     def weights_tag(self) -> str:
-        return digest([self.lineage, self.settings.train.updates])
+        return digest([self.lineage, self.settings.train.updates, self.settings.frames])
 
     @property
     def player_tag(self) -> str:
         return _tag(self.settings.flat())
+
+    @property
+    def plugins(self) -> tuple[str, ...]:
+        return tuple(self.settings.flat()[name] for name in PLUGGABLE)
 
     @property
     def dataset_about(self) -> dict[str, Any]:

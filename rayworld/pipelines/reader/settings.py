@@ -3,15 +3,24 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rayworld.base.settings import Settings, setting
+from rayworld.base.settings import Settings, flatten, setting
 from rayworld.data.scene import MAX_SIZE
 from rayworld.envs.rtfm.spec import HARDEST, MIN_SIZE, PAPER_SIZE, VARIANTS
 from rayworld.reader.settings import ModelSettings, TrainSettings
 from rayworld.rollout.settings import CollectSettings
 from rayworld.search.settings import SearchSettings
 
+_EPOCH = 1_000_000 / 512
+_UCT = {"search.planner": "uct", "search.simulations": 400}
+_PAPER_TRAINING = flatten(
+    {"train": {"sampling": "balanced", "optimiser": "adam", "unfamiliar": 0}, "model": {"reward": "txt2pi"}}
+)
+_APPENDIX_B = {"batch": 512, "learning_rate": 1e-4, "warm_up": 400, "decay": 0}
+_APPENDIX_B |= {"updates": round(114 * _EPOCH), "reseeding": round(6 * _EPOCH)}
+
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
+    "paper": _PAPER_TRAINING | _UCT | flatten({"model": {"dynamics": "vqvae", "codes": 32}, "train": _APPENDIX_B}),
     "tiny": {
         "frames": 20_000,
         "eval_episodes": 100,
@@ -22,9 +31,34 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 METHODS: dict[str, dict[str, Any]] = {
     "reader": {},
-    "oracle": {"search.planner": "uct", "search.simulations": 400},  # The paper's Oracle MCTS.
+    "transformer": _PAPER_TRAINING | _UCT | {"model.dynamics": "autoregressive", "search.simulations": 100},
+    "txt2pi": {},
+    "oracle": _UCT,
     "random": {},
 }
+PLUGGABLE = ("model.dynamics", "model.reward", "search.planner")
+MODEL_BASED = ("reader", "transformer")
+LEARNED = (*MODEL_BASED, "txt2pi")
+_SMALL_TRANSFORMER = {"model": {"width": 64, "feedforward": 128, "dropout": 0}, "train": {"learning_rate": 2e-3}}
+_SMALL_IMPALA = {"train.batch": 256, "train.learning_rate": 5e-4}
+BASELINES: dict[str, dict[str, dict[str, Any]]] = {
+    "transformer": {
+        "paper": {"model.width": 256, "model.feedforward": 1_024},
+        "fast": flatten(_SMALL_TRANSFORMER),
+        "tiny": flatten(_SMALL_TRANSFORMER) | {"eval_episodes": 10, "search.simulations": 16},
+    },
+    "txt2pi": {
+        "paper": {"frames": 100_000_000, "train.batch": 24 * 80, "train.unroll": 80, "train.learning_rate": 5e-4},
+        "fast": _SMALL_IMPALA,
+        "tiny": _SMALL_IMPALA,
+    },
+}
+"""What each preset means for a baseline."""
+
+
+def stacked_defaults(chosen: dict[str, Any]) -> dict[str, Any]:
+    preset, method = chosen.get("preset", "fast"), chosen.get("method", "reader")
+    return PRESETS[preset] | METHODS[method] | BASELINES.get(method, {}).get(preset, {}) | chosen
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,9 +66,11 @@ class ReaderSettings(Settings):
     variant: str = setting(HARDEST, "the game; `all` is the paper's eight", choices=VARIANTS)
     seed: int = setting(0, "decides the data, the model's start and the deals of evaluation", within=(0, 2**32 - 1))
     method: str = setting(
-        "reader", "who is evaluated: the learned agent, search in the true game, or chance", choices=METHODS
+        "reader",
+        "who is evaluated: Reader, the paper's two learned baselines, search in the true game, or chance",
+        choices=METHODS,
     )
-    preset: str = setting("fast", "defaults for all other settings; tiny is for trying things", choices=PRESETS)
+    preset: str = setting("fast", "defaults for all other settings; paper needs a GPU", choices=PRESETS)
     frames: int = setting(1_000_000, "transitions to learn from", within=(1, 100_000_000))
     eval_episodes: int = setting(1_000, "episodes of evaluation", within=(1, 1_000_000))
     eval_split: str = setting("test", "their rule sets; choose settings on val", choices=("test", "val", "train"))

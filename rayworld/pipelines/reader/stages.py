@@ -5,10 +5,11 @@ from typing import Any
 from rayworld.pipelines.reader.evaluation import evaluate
 from rayworld.pipelines.reader.learning import learn
 from rayworld.pipelines.reader.run import ReaderRun
+from rayworld.pipelines.reader.settings import LEARNED
 from rayworld.runtime.stages import Crew
 
 
 def execute(run: ReaderRun, crew: Crew) -> dict[str, Any]:
     """Do whatever is left of every stage, and return what was measured."""
-    learned = learn(run, crew) if run.settings.method == "reader" else {"frames": 0, "simulator_calls": 0}
+    learned = learn(run, crew) if run.settings.method in LEARNED else {"frames": 0, "simulator_calls": 0}
     return learned | evaluate(run, crew)

@@ -6,36 +6,38 @@ import torch
 from torch import Tensor, nn
 
 from rayworld.data.scene import ABSENT, PLACE, PLACES
-from rayworld.reader.grounding import Reading
+from rayworld.reader.fast.grounding import Reading
 from rayworld.reader.settings import ModelSettings
+from rayworld.reader.steps import States
 
 REACH = 7
 """Offsets between objects are told apart up to this many cells along each axis."""
 WALL_REACH = 2
 _OFFSETS, _GAPS = 2 * REACH + 1, WALL_REACH + 1
 _SILENT = -1e4  # Added before a ReLU, it removes a pair.
+_PAIRS_AT_ONCE = 12_800  # Keeps a pass's activations in the processor's cache.
 
 
-class Layout(NamedTuple):
-    """The geometry of S states. Pair (i, j) is how j lies from i; pair (i, i) is how the walls do."""
+def states_at_once(objects: int) -> int:
+    return max(_PAIRS_AT_ONCE // objects**2, 1)
 
-    episode: Tensor  # [S]; the row of the state's reading
-    pairs: Tensor  # [S, N, N]; rows of `Interaction.geometry_table`
-    present: Tensor  # [S, N]
 
-    @classmethod
-    def of(cls, episode: Tensor, poses: Tensor, sizes: Tensor) -> "Layout":  # [S], [S, N, 3], [S]
-        x, y, place = poses.int().unbind(PLACE)
-        dx, dy = ((axis[:, None] - axis[:, :, None]).clamp(-REACH, REACH) + REACH for axis in (x, y))
-        pairs = dx * _OFFSETS + dy
-        last, walls = sizes[:, None] - 2, torch.zeros_like(x)
-        for gap in (x - 1, last - x, y - 1, last - y):
-            walls = walls * _GAPS + gap.clamp(0, WALL_REACH)
-        pairs.diagonal(dim1=1, dim2=2).copy_(_OFFSETS**2 + walls)
-        return cls(episode, (pairs * PLACES + place[:, :, None]) * PLACES + place[:, None], place != ABSENT)
+def first_classes(head: nn.Linear, hidden: Tensor, classes: int, groups: int) -> Tensor:  # [..., groups, classes]
+    """A head has room for classes that later data may bring; only those met so far are computed."""
+    outputs = nn.functional.linear(hidden, head.weight[: classes * groups], head.bias[: classes * groups])
+    return outputs.unflatten(-1, (classes, groups)).mT
 
-    def take(self, rows: Tensor | slice) -> "Layout":
-        return Layout(self.episode[rows], self.pairs[rows], self.present[rows])
+
+def _pairs(states: States) -> Tensor:  # [S, N, N]; rows of `Interaction.geometry_table`
+    """Pair (i, j) is how j lies from i; pair (i, i) is how the walls do."""
+    x, y, place = states.poses.int().unbind(PLACE)
+    dx, dy = ((axis[:, None] - axis[:, :, None]).clamp(-REACH, REACH) + REACH for axis in (x, y))
+    pairs = dx * _OFFSETS + dy
+    last, walls = states.sizes[:, None] - 2, torch.zeros_like(x)
+    for gap in (x - 1, last - x, y - 1, last - y):
+        walls = walls * _GAPS + gap.clamp(0, WALL_REACH)
+    pairs.diagonal(dim1=1, dim2=2).copy_(_OFFSETS**2 + walls)
+    return (pairs * PLACES + place[:, :, None]) * PLACES + place[:, None]
 
 
 class Context(NamedTuple):
@@ -71,8 +73,8 @@ class Interaction(nn.Module):
         pairs = receiver[:, :, None] + sender[:, None] + self.from_relation(reading.relations)
         return Context(pairs, own, self.geometry_table())
 
-    def forward(self, context: Context, layout: Layout) -> Tensor:  # [S, N, width]
-        messages = context.pairs.index_select(0, layout.episode)
-        messages += context.geometry.index_select(0, layout.pairs.flatten()).view_as(messages)
-        hidden = (self.first(messages.relu_().sum(2)) + context.objects.index_select(0, layout.episode)).relu_()
+    def forward(self, context: Context, states: States) -> Tensor:  # [S, N, width]
+        messages = context.pairs.index_select(0, states.episode)
+        messages += context.geometry.index_select(0, _pairs(states).flatten()).view_as(messages)
+        hidden = (self.first(messages.relu_().sum(2)) + context.objects.index_select(0, states.episode)).relu_()
         return self.second(hidden).relu_()

@@ -37,12 +37,16 @@ class Grounding(nn.Module):
         self.roles = nn.Embedding(3, width)
         self.phrase = nn.Linear(word_width + width + 2 * self.relations, width)
         self.goal = nn.Linear(width, width, bias=False)
+        self.query = None if settings.matching else nn.Linear(word_width, width)
         with torch.no_grad():
             self.words.weight *= 0.5
             self.breaks.bias.fill_(-2)  # At first a link fades over about eight words.
 
     def forward(self, text: Text) -> Reading:
         context = self.context(self.words(text.manual).mT).relu().mT  # [B, L, C]
+        spelling = self.words(text.phrases).sum(2)
+        if self.query:
+            text = _attended(text, self.query(spelling) @ context.mT)
         depth = F.softplus(self.breaks(context)[..., 0]).cumsum(1).gather(1, text.mentions)  # [B, M]
         closeness = (-(depth[:, :, None] - depth[:, None]).abs()).exp()
         closeness = closeness * (1 - torch.eye(depth.shape[1], device=depth.device))  # [B, M, M]
@@ -53,8 +57,14 @@ class Grounding(nn.Module):
         related = (source.flatten(1, 2) @ closeness).view_as(source) @ target.mT  # [B, R, P, P]
         related = _GAIN * torch.cat([related, related.mT], 1).permute(0, 2, 3, 1)  # [B, P, P, 2R]
 
-        spelling = self.words(text.phrases).sum(2)
         surroundings = text.mentioned @ context / text.mentioned.sum(2, keepdim=True).clamp(min=1e-6)
         roles = self.roles(torch.arange(text.phrases.shape[1], device=depth.device).clamp(max=_OTHER))
         phrases = (self.phrase(torch.cat([spelling, surroundings, related[:, :, _GOAL]], 2)) + roles).relu()
         return Reading(phrases[:, _AGENT:] + self.goal(phrases[:, :_AGENT]), related[:, _AGENT:, _AGENT:])
+
+
+def _attended(text: Text, scores: Tensor) -> Text:  # [B, P, L]
+    """Without matching, every word is a mention, as far as cross-attention chooses it."""
+    everywhere = torch.arange(text.manual.shape[1], device=scores.device).expand_as(text.manual)
+    weights = scores.masked_fill(text.manual[:, None] == PADDING, -1e9).softmax(2)
+    return text._replace(mentions=everywhere, mentioned=weights)

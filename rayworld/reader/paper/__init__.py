@@ -1,0 +1,1 @@
+"""The networks of the Reader paper, and of its baselines."""
