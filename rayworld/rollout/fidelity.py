@@ -41,7 +41,7 @@ class Branches(NamedTuple):
 
 
 class Comparison:
-    """A model beside the game, on the states of one episode for each key, every other one random and the rest planned."""
+    """A model beside the game, on one episode for each key. They are played in turn at random and by the oracle."""
 
     def __init__(self, agent: "Agent", game: Game, keys: NDArray[np.int64]) -> None:
         policy = collection_policy(oracle_policy(COLLECTING_ORACLE), np.arange(len(keys)) % 2 == 1)

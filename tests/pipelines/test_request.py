@@ -34,6 +34,55 @@ def test_the_saved_grid_is_the_papers():
     assert len({(recipe.settings.variant, recipe.settings.seed) for recipe in saved.recipes}) == 40
 
 
+def test_the_paper_preset_is_appendix_b():
+    reader, baseline = (each.settings for each in request(preset="paper", method="reader transformer").recipes)
+    assert (reader.model.codebooks, reader.model.codes, reader.model.width, reader.model.feedforward) == (
+        2,
+        32,
+        128,
+        256,
+    )
+    assert (baseline.model.width, baseline.model.feedforward, baseline.model.reward) == (256, 1024, "txt2pi")
+    assert (reader.search.simulations, baseline.search.simulations, baseline.train) == (400, 100, reader.train)
+    assert reader.train.updates * reader.train.batch == pytest.approx(114 * reader.frames, rel=1e-5)
+
+
+@pytest.mark.parametrize(("name", "runs"), [("tables", 240), ("codebooks", 20), ("rewards", 80), ("data-mix", 120)])
+def test_the_papers_tables_are_saved_and_scale_down(name, runs):
+    config = Path(__file__).parents[2] / "tuning" / f"reader-{name}.yaml"
+    assert len(enrol(request(config), Results("reader", ""))) == runs
+    assert {each.settings.frames for each in request(config, preset="fast", frames=5000).recipes} == {5000}
+
+
+def test_each_case_replaces_the_shared_settings_and_flags_replace_both(tmp_path):
+    cases = "[{}, {Frames: 7}, {frames: 9, train: {batch: [1, 2]}, size: 8}]"
+    (config := tmp_path / "c.yaml").write_text(f"frames: 5\ncases: {cases}")
+    asked = request(config, size=7)
+    found = [(each.settings.frames, each.settings.train.batch, each.settings.size) for each in asked.recipes]
+    assert (found, asked.axes) == ([(5, 96, 7), (7, 96, 7), (9, 1, 7), (9, 2, 7)], ["frames", "train.batch"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("cases: []", "cases is an empty list"),
+        ("cases: [5]", "a case must be a mapping"),
+        ("cases: [{out: x}]", "out is of the whole study"),
+        ("cases: [{frame: 5}]", "did you mean 'frames'"),
+        ("model.dynamics: vq-vae", "did you mean 'vqvae'"),
+        ("model.dynamics: no_such:Thing", "cannot import the module of 'no_such:Thing'"),
+        ("model.reward: json:loads", "no subclass of rayworld.reader.parts.Rewards named 'loads'"),
+        ("search.planner: rayworld.search.model:Planner", "must define action_values"),
+        ("model.codebooks: 3", "model.width must be a multiple of model.codebooks"),
+        ("{method: txt2pi, train.batch: 100}", "multiple of train.unroll"),
+    ],
+)
+def test_a_bad_case_or_part_is_named(tmp_path, text, cause):
+    (config := tmp_path / "c.yaml").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        request(config)
+
+
 def test_any_setting_can_be_an_axis(tmp_path):
     (config := tmp_path / "c.yaml").write_text("model.codes: [8, 16, 8]\nsearch: {planner: [uct, bellman]}\n")
     asked = request(config)

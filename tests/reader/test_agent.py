@@ -11,7 +11,7 @@ from rayworld.envs.rtfm.game import game_of
 from rayworld.envs.rtfm.rules import DOWN, LEFT, STAY, UP
 from rayworld.envs.rtfm.spec import GameSpec
 from rayworld.reader.agent import Agent
-from rayworld.reader.imagination import MAX_OUTCOMES
+from rayworld.reader.parts import MAX_OUTCOMES
 from rayworld.rollout.fidelity import measure_fidelity
 from rayworld.rollout.policies import agent_policy
 from rayworld.search.settings import SearchSettings
@@ -82,6 +82,10 @@ def test_the_model_is_close_to_the_game(agent):
     fidelity = measure_fidelity(agent, game_of(GameSpec(split="val")), fork_range(0, 0, 200))
     assert 0.005 < fidelity.dynamics_total_variation < 0.06
     assert fidelity.imagined_reward_accuracy > 0.995
+    assert min(fidelity.reward_accuracy, fidelity.reading_accuracy) > 0.99
+    assert fidelity.reconstruction == 1
+    assert fidelity.true_ending_chance == pytest.approx(0.76, abs=0.06)
+    assert fidelity.predicted_ending_chance == pytest.approx(fidelity.true_ending_chance, abs=0.03)
 
 
 def test_predict_gives_pickups_walls_and_the_monsters_chances(agent):

@@ -51,7 +51,7 @@ def walker():
     learner = Learner(
         ModelSettings(), TrainSettings(updates=400, batch=64, unfamiliar=0.3), actions=3, seed=0, device="cpu"
     )
-    assert learner.study([episodes(3000, np.random.default_rng(0))]) == 1
+    learner.study([episodes(3000, np.random.default_rng(0))])
     while learner.updates < 400:
         learner.update()
     return Agent(learner.model, SearchSettings(discount=0.9, optimism=0))

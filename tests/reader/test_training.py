@@ -3,11 +3,12 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
-from rayworld.reader.representation import Representation, changes_between
 
 from rayworld.data.storage import Location
 from rayworld.data.tensors import read_tensors
 from rayworld.reader import training
+from rayworld.reader.changes import CHANGES, changes_between
+from rayworld.reader.fast.representation import Representation
 from rayworld.reader.jobs import TrainJob
 from rayworld.reader.learner import learning_rate
 from rayworld.reader.settings import ModelSettings, TrainSettings
@@ -75,15 +76,18 @@ def test_the_rate_warms_up_holds_and_decays():
     settings = TrainSettings(updates=1000, learning_rate=0.1)
     rates = [learning_rate(settings, update) for update in (0, 49, 500, 750, 999)]
     assert rates == pytest.approx([0.002, 0.1, 0.1, 0.05, 0.0002])
+    assert learning_rate(dataclasses.replace(settings, decay=0), 999) == 0.1
 
 
 def test_codes_decode_to_their_changes_and_grow_with_the_data():
     torch.manual_seed(0)
     moves = np.array([(dx, dy, 1) for dx in range(-2, 3) for dy in range(-2, 3)], np.int8)
-    changes = torch.from_numpy(changes_between(np.int8([5, 5, 1]), moves + np.int8([5, 5, 0])).astype(np.int64))
+    changes = changes_between(torch.tensor([5, 5, 1]), torch.tensor(moves + np.int8([5, 5, 0])))
     model = Representation(codes=16)
-    for count in (5, 12):
-        model.fit(changes[:count], torch.ones(count))
-        assert np.array_equal(model.decoded()[model.encode(changes[:count])], moves[:count])
-    model.fit(changes, torch.ones(25))
-    assert 14 <= model.is_exact(changes).sum() <= model.used == 16
+
+    def exact(count):
+        model.study(np.bincount(changes[:count], minlength=CHANGES))
+        return (model.changes[model.code_of[changes[:count]].long()].numpy() == moves[:count]).all(1).sum()
+
+    assert [exact(5), exact(12)] == [5, 12]
+    assert 14 <= exact(25) <= model.used == 16

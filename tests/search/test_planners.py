@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rayworld.search import graph
+from rayworld.search import graph, uct
 from rayworld.search.model import Outcomes
 from rayworld.search.planners import planner_for
 from rayworld.search.settings import SearchSettings
@@ -89,3 +89,30 @@ def test_states_are_numbered_as_a_dict_would(batches):
         rows = np.array(batch)
         nodes = table.number(rows[:, 0].astype(np.int32), rows[:, 1:].astype(np.int8))
         assert nodes.tolist() == [reference.setdefault(row, len(reference)) for row in batch]
+
+
+def test_uct_keeps_apart_outcomes_that_are_one_state():
+    def nodes(ways):
+        world = {0: [[(1 / ways, 0, 0, 0)] * ways] * 3}
+        search = graph.Graph(Tabular(world))
+        search.expand(roots := search.roots(np.zeros(1, np.int32), np.zeros((1, 1), np.int8)))
+        trees = uct.Trees.plant(roots, 3, SearchSettings(simulations=200))
+        uct.grow(search.edges, trees, np.zeros(1, np.int64))
+        child, count = trees.first_child[0, 0, 0], 0
+        while child:
+            child, count = trees.sibling[0, child], count + 1
+        return count
+
+    assert [nodes(1), nodes(4)] == [1, 4]
+
+
+def test_uct_tries_only_the_moves_that_the_model_calls_valid():
+    class Fenced(Tabular):
+        def expand(self, nodes):
+            outcomes = super().expand(nodes)
+            return outcomes._replace(valid=np.tile([True, False, True], (len(outcomes.child), 1)))
+
+    world = {0: [[(1, 1, 0, 0)]] * 3, 1: [[(1, 1, 0.5, 1)], [(1, 1, 1, 1)], [(1, 1, 0.5, 1)]]}
+    planner = planner_for(Fenced(world), SearchSettings(planner="uct", simulations=100))
+    found = planner.action_values(np.zeros(1, np.int32), np.zeros((1, 1), np.int8), np.zeros(1, np.int64))
+    assert found[0] == pytest.approx([0.9 * 0.5] * 3)

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from rayworld.data.scene import ON_FLOOR, PLACE
 from rayworld.reader.experience import Experience
 from rayworld.reader.fast.combining import combine
 from rayworld.reader.fast.grounding import Reading
@@ -17,6 +18,8 @@ from rayworld.reader.parts import Dynamics, Successors, Terms
 from rayworld.reader.settings import ModelSettings
 from rayworld.reader.steps import States, Steps
 from rayworld.reader.text import Text
+
+_IMPOSSIBLE = 1e4
 
 
 class Cast(NamedTuple):
@@ -71,7 +74,9 @@ class ObjectDynamics(Dynamics):
 
     def successors(self, context: Cast, states: States) -> Successors:
         logits, objects = self._logits(context, states).contiguous(), context.named.sum(1)[states.episode]
-        arrays = (logits, self.representation.changes, states.poses, objects, states.sizes)
+        changes = self.representation.changes
+        logits[:, 0] -= _IMPOSSIBLE * (changes[:, PLACE] != ON_FLOOR)  # The agent is on the floor.
+        arrays = (logits, changes, states.poses, objects, states.sizes)
         return Successors(*combine(*(each.numpy() for each in arrays)))
 
     def states_at_once(self, objects: int) -> int:

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from rayworld.data.scene import PLACE
+from rayworld.data.scene import ON_FLOOR, PLACE
 from rayworld.reader.changes import CHANGES, FIELD_SIZES, SHIFT, changes_between, fields_of
 from rayworld.reader.steps import States, Steps, settled
 
@@ -51,8 +51,9 @@ class Representation(nn.Module):
         return self.code_of[changes_between(poses[steps.first], poses[steps.last])].long()
 
     def apply_codes(self, states: States, codes: Tensor) -> Tensor:  # [S, N] -> [S, N, 3]
-        """The next poses. Nothing leaves the room."""
+        """The next poses. Nothing leaves the room, nor the agent the floor."""
         changes = self.table[codes]
+        changes[:, 0, PLACE] = ON_FLOOR
         moved = (states.poses[..., :PLACE] + changes[..., :PLACE]).clamp(min=1)
         return settled(moved.minimum(states.sizes[:, None, None] - 2), changes[..., PLACE])
 
