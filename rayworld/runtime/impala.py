@@ -4,6 +4,8 @@ RLlib's own checkpoints are pickles, so the weights and the optimiser are stored
 """
 
 import math
+import queue
+import threading
 import time
 from contextlib import suppress
 from typing import Any
@@ -102,7 +104,7 @@ class Impala:
         """The frames played so far, and the recent episodes' mean return. The last spell writes the weights."""
         job, figures = self._job, {}
         if self._frames < job.until:
-            played = self._algorithm.train().get("env_runners", {})
+            played = self._iterate().get("env_runners", {})
             self._frames = self._earlier + int(played.get("num_env_steps_sampled_lifetime", 0))
             if math.isfinite(mean := played.get("episode_return_mean", math.nan)):
                 figures["return"] = float(mean)
@@ -110,10 +112,20 @@ class Impala:
             self._save()
         return self._frames, figures
 
+    def _iterate(self) -> dict[str, Any]:
+        """RLlib waits for ever on a learner thread that has failed, so it is kept off this one."""
+        answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        threading.excepthook = lambda failure: answers.put(failure.exc_value)
+        threading.Thread(target=lambda: answers.put(self._algorithm.train()), daemon=True).start()
+        answer = answers.get()
+        if not all(parameter.isfinite().all() for parameter in self._policy.parameters()):
+            raise RayworldError(f"training diverged after frame {self._frames:,}; lower train.learning_rate")
+        if isinstance(answer, BaseException):
+            raise answer
+        return answer
+
     def _save(self) -> None:
         job, (arrays, about) = self._job, self._policy.export()
-        if not all(parameter.isfinite().all() for parameter in self._policy.parameters()):
-            raise RayworldError(f"training diverged by frame {self._frames:,}; lower train.learning_rate")
         place = {"lineage": job.lineage, "budget": job.until, "frames": self._frames}
         write_tensors(job.folder / LATEST, TensorFile({**arrays, **moments_of(self._optimiser)}, {**about, **place}))
         self._saved_at = time.monotonic()
