@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
+from torch.nn.functional import interpolate, linear
 
 from rayworld.dreamer.layers import glorot
 
@@ -35,7 +35,15 @@ class ConvVision(nn.Module):
         return interpolate(images.permute(0, 3, 1, 2) / 255 - 0.5, (SIDE, SIDE), mode="nearest-exact")
 
     def encode(self, targets: Tensor) -> Tensor:
-        return self.encoder(targets).flatten(1)
+        # From 6 × 6 to 2 × 2 pixels, a matrix product over the four patches is nearly twice as fast.
+        *layers, last, activation = self.encoder
+        for layer in layers:
+            targets = layer(targets)
+        line = torch.arange(2, device=targets.device)[:, None] * 2 + torch.arange(4, device=targets.device)
+        pixels = (6 * line[:, None, :, None] + line[:, None]).flatten()
+        patches = targets.permute(0, 2, 3, 1).flatten(1, 2).index_select(1, pixels).view(len(targets), 4, -1)
+        kernel = last.get_parameter("weight").permute(0, 2, 3, 1).flatten(1)
+        return activation(linear(patches, kernel, last.get_parameter("bias")).mT.flatten(1))
 
     def decode(self, features: Tensor) -> Tensor:
         # From a single pixel, a transposed convolution is a matrix product, which is ten times as fast.

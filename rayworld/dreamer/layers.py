@@ -2,10 +2,11 @@
 
 import math
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding_bag, linear
 
 Layer = TypeVar("Layer", nn.Linear, nn.Conv2d, nn.ConvTranspose2d)
 
@@ -20,10 +21,33 @@ def glorot(layer: Layer, other_inputs: int = 0) -> Layer:
     return layer
 
 
+class Ones(NamedTuple):
+    """Says that the first `width` inputs of a layer are constants, all 0 but for ones at these indices."""
+
+    indices: Tensor  # [N, groups]
+    width: int
+
+    @classmethod
+    def of(cls, latent: Tensor, groups: int) -> "Ones":  # [..., groups × classes], one-hot in each group
+        width = latent.shape[-1]
+        positions = torch.block_diag(*torch.arange(float(width)).view(groups, 1, -1))
+        return cls(linear(latent.flatten(0, -2), positions).long(), width)
+
+    def through(self, layer: Any, inputs: Tensor) -> Tensor:  # [N, inputs]
+        """Adding up the chosen columns is twenty times as fast as their product with the zeros too."""
+        sparse, dense = layer.weight.split([self.width, layer.in_features - self.width], 1)
+        chosen = embedding_bag(self.indices, sparse.T.contiguous(), mode="sum")
+        return linear(inputs[:, self.width :], dense, layer.bias).add_(chosen)
+
+
 class MLP(nn.Sequential):
-    def forward(self, inputs: Tensor) -> Tensor:
+    def forward(self, inputs: Tensor, ones: Ones | None = None) -> Tensor:
         # With more than two axes a layer's output is a view, and working in place on that costs copies.
-        return super().forward(inputs.flatten(0, -2)).unflatten(0, inputs.shape[:-1])
+        hidden, (first, *others) = inputs.flatten(0, -2), self
+        hidden = first(hidden) if ones is None else ones.through(first, hidden)
+        for layer in others:
+            hidden = layer(hidden)
+        return hidden.unflatten(0, inputs.shape[:-1])
 
 
 def mlp(*sizes: int) -> MLP:

@@ -1,7 +1,6 @@
 """One update of the world model, the actor and the critic. It has fixed shapes and reads nothing back to the host."""
 
 import functools
-import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,8 +10,9 @@ from torch import Tensor
 from rayworld.data.moments import moments_of, restore_moments
 from rayworld.data.tensors import TensorFile
 from rayworld.dreamer import losses
+from rayworld.dreamer.allocation import keep_freed_memory
 from rayworld.dreamer.graphs import Graphed
-from rayworld.dreamer.layers import draw
+from rayworld.dreamer.layers import MLP, Ones, draw
 from rayworld.dreamer.networks import Networks
 from rayworld.dreamer.replay import Batch
 from rayworld.dreamer.rssm import State
@@ -20,11 +20,8 @@ from rayworld.dreamer.settings import TrainSettings
 
 METRICS = ("image", "reward", "discount", "kl", "imitation", "grounding", "value", "critic", "entropy", "gradient")
 DECAY, CLIP, ADAM_EPSILON = 1e-6, 100.0, 1e-5
+_MANY_DREAMS = 512  # With fewer, rearranging the weights costs more than it saves.
 Terms = dict[str, Tensor]
-
-# A large update allocates gigabytes anew, and in small pages a fifth of its time goes to faulting them in. torch reads
-# this at its first allocation.
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 class Dream(NamedTuple):
@@ -38,6 +35,8 @@ class Learner:
         self.networks, self._settings, self._device = networks.to(device), settings, torch.device(device)
         is_accelerated, self.updates = settings.accelerated and device == "cuda", 0
         self._is_mixed = is_accelerated and torch.cuda.is_bf16_supported(including_emulation=False)
+        if device == "cpu" and networks.settings.vision == "conv":
+            keep_freed_memory()
         parts = {
             "world": (networks.world_parameters(), settings.model_rate),
             "actor": (list(networks.actor.parameters()), settings.actor_rate),
@@ -141,7 +140,7 @@ class Learner:
         """The actor learns by REINFORCE, so no gradient passes through the world model or an action."""
         rssm, features, logits, actions = self.networks.rssm, [state.features()], [], []
         for uniform in self._uniform(self._settings.horizon, len(state.memory), rssm.groups + 1):
-            logits.append(self.networks.actor(features[-1]).float())
+            logits.append(self._on_dreamt(self.networks.actor, features[-1]).float())
             with torch.no_grad():
                 actions.append(draw(logits[-1].softmax(-1), uniform[:, 0]))
                 state = rssm.imagine(state, actions[-1], uniform[:, 1:])
@@ -151,19 +150,24 @@ class Learner:
     def behaviour_terms(self, starts: State, is_terminal: Tensor) -> Terms:
         networks, settings, dream = self.networks, self._settings, self.dream(starts)
         with torch.no_grad():
-            rewards = _scalar(networks.reward(dream.features[:-1]))
+            rewards = _scalar(self._on_dreamt(networks.reward, dream.features[:-1]))
             # Whether the start itself ends the game is known, and need not be predicted.
-            predicted = _scalar(networks.discount(dream.features[1:-1])).sigmoid()
+            predicted = _scalar(self._on_dreamt(networks.discount, dream.features[1:-1])).sigmoid()
             discounts = torch.cat([settings.discount * ~is_terminal[None], predicted])
-            values = _scalar(networks.slow_critic(dream.features))
+            values = _scalar(self._on_dreamt(networks.slow_critic, dream.features))
             returns = losses.lambda_returns(rewards, discounts, values, settings.trace)
             weights = losses.survival(discounts)
         actor = losses.actor_loss(dream.logits, dream.actions[:-1], returns, values, weights)
         terms = {"actor": actor.reinforce, "entropy": actor.entropy, "value": returns[0].mean()}
         if imagined := 1 - settings.loss.grounding:
-            valued = _scalar(networks.critic(dream.features[:-1]))
+            valued = _scalar(self._on_dreamt(networks.critic, dream.features[:-1]))
             terms["critic"] = imagined * losses.critic_loss(valued, returns, weights)
         return terms
+
+    def _on_dreamt(self, head: MLP, features: Tensor) -> Tensor:
+        """No gradient reaches a dreamt latent, so a CPU can skip its zeros."""
+        rssm, is_sparse = self.networks.rssm, self._device.type == "cpu" and features.shape[-2] >= _MANY_DREAMS
+        return head(features, Ones.of(features[..., : rssm.sizes[0]], rssm.groups) if is_sparse else None)
 
     def _descend(self, name: str) -> Tensor:
         optimiser = self._optimisers[name]

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from rayworld.dreamer.backdrops import DenseVision
 from rayworld.dreamer.convolutions import ConvVision
-from rayworld.dreamer.layers import draw
+from rayworld.dreamer.layers import Ones, draw, mlp
 from rayworld.dreamer.networks import Networks
 from rayworld.dreamer.rssm import State
 from tests.dreaming import learner_for, settings_for
@@ -60,6 +60,20 @@ def test_a_latent_is_one_hot_with_the_gradient_of_its_probabilities():
 def test_draws_follow_the_probabilities():
     drawn = draw(torch.tensor([0.0, 0.2, 0.0, 0.8]).expand(1000, 4), torch.arange(1000) / 1000)
     assert drawn.bincount().tolist() == [0, 200, 0, 800]
+
+
+def test_skipping_a_latents_zeros_changes_neither_outputs_nor_gradients():
+    head, latent = mlp(17, 8, 2), torch.eye(4)[torch.randint(4, (2, 5, 3))].flatten(2)
+    features = torch.cat([latent, torch.randn(2, 5, 5)], 2)
+    outputs = head(features), head(features, Ones.of(features[..., :12], groups=3))
+    torch.testing.assert_close(*outputs)
+    torch.testing.assert_close(*(torch.autograd.grad(each.square().sum(), list(head.parameters())) for each in outputs))
+
+
+def test_the_encoders_matrix_product_is_its_last_convolution():
+    vision, targets = ConvVision((64, 64, 1), width=2, features=7), torch.randn(3, 1, 64, 64)
+    vision.encoder[-2].bias.data.normal_()
+    torch.testing.assert_close(vision.encode(targets), vision.encoder(targets).flatten(1))
 
 
 def test_the_decoders_matrix_product_is_its_first_transposed_convolution():
