@@ -14,11 +14,9 @@ import rayworld
 from rayworld.base.keys import fork_range
 from rayworld.envs.rtfm.game import game_of
 from rayworld.envs.rtfm.rules import ACTIONS
-from rayworld.envs.rtfm.spec import GameSpec
+from rayworld.envs.rtfm.spec import MOVES, GameSpec
 from rayworld.report.table import as_markdown
 from rayworld.rollout.fidelity import Comparison
-
-MOVES = ("stay", "up", "down", "left", "right")
 
 
 def ending_chances(branches):

@@ -8,17 +8,21 @@ from typing import Any, NoReturn
 
 from rayworld.base.errors import InputError, RayworldError, require_choice
 from rayworld.base.interrupts import interrupt_on_signals
-from rayworld.pipelines.bench import Bench
-from rayworld.pipelines.evaluate import Evaluate
+from rayworld.data.text import visible_lines
 from rayworld.pipelines.explore.pipeline import Explore
 from rayworld.pipelines.pipeline import Pipeline, Placement, Tool
 from rayworld.pipelines.reader.pipeline import Reader
 from rayworld.pipelines.request import read_request
 from rayworld.pipelines.study import run_study
+from rayworld.pipelines.tools.bench import Bench
+from rayworld.pipelines.tools.evaluate import Evaluate
+from rayworld.pipelines.tools.plan import Plan
+from rayworld.pipelines.tools.play import Play
+from rayworld.pipelines.tools.report import Report
 from rayworld.pipelines.wodid.pipeline import Wodid
 
 PIPELINES = {pipeline.name: pipeline for pipeline in (Reader(), Explore(), Wodid())}
-TOOLS = {tool.name: tool for tool in (Evaluate(), Bench())}
+TOOLS = {tool.name: tool for tool in (Plan(), Play(), Evaluate(), Report(PIPELINES), Bench())}
 EXIT_FAILED, EXIT_BAD_INPUT, EXIT_INTERRUPTED = 1, 2, 130
 
 
@@ -67,11 +71,12 @@ def _add_settings(command: argparse.ArgumentParser, pipeline: Pipeline) -> None:
 
 def _add_tool_settings(command: argparse.ArgumentParser, tool: Tool) -> None:
     """A tool that works on a run takes its defaults from there."""
-    if tool.operand:
-        command.add_argument("operand", metavar=tool.operand[0], help=tool.operand[1])
+    for operand in tool.operands:
+        command.add_argument(operand.name, metavar=operand.name.upper(), nargs=operand.number, help=operand.meaning)
     for name, field in tool.settings.leaves():
-        meaning = _meaning(field, shows_default=not tool.operand)
-        command.add_argument(_flag(name), dest=name, metavar="VALUE", help=meaning)
+        meaning = _meaning(field, shows_default=not tool.operands)
+        count = "+" if name in tool.axes else None
+        command.add_argument(_flag(name), dest=name, nargs=count, metavar="VALUE", help=meaning)
 
 
 def _meaning(field: dataclasses.Field[Any], *, shows_default: bool) -> str:
@@ -80,29 +85,29 @@ def _meaning(field: dataclasses.Field[Any], *, shows_default: bool) -> str:
     return f"{field.metadata['meaning']}{choices}{default}".replace("%", "%%")
 
 
-def _run(arguments: Sequence[str] | None) -> None:
+def _run(arguments: Sequence[str]) -> None:
     parsed, unknown = _parser().parse_known_args(arguments)
     flags = vars(parsed)
-    command, operand = flags.pop("command"), flags.pop("operand", "")
+    command = flags.pop("command")
+    operands = {each.name: flags.pop(each.name) for each in TOOLS[command].operands} if command in TOOLS else {}
+    stated = {name: values for name, values in flags.items() if values is not None}
     if unknown:
         require_choice("flag", unknown[0].partition("=")[0], [_flag(name) for name in flags])
     if command in TOOLS:
-        print(TOOLS[command].run({name: value for name, value in flags.items() if value is not None}, operand), end="")
+        print(visible_lines(TOOLS[command].run(stated, **operands)), end="")
         return
-    config, *others = flags.pop("config") or [None]
+    config, *others = stated.pop("config", [None])
     if others:
         raise InputError("--config is given more than once; merge the files")
-
-    stated = {name: values for name, values in flags.items() if values is not None}
-    run_study(read_request(PIPELINES[command], stated, config))
+    run_study(read_request(PIPELINES[command], stated, config), arguments)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     interrupt_on_signals()
     try:
-        _run(arguments)
+        _run(sys.argv[1:] if arguments is None else arguments)
     except RayworldError as error:
-        print(f"rayworld: {error}", file=sys.stderr)
+        print(visible_lines(f"rayworld: {error}"), file=sys.stderr)
         return EXIT_BAD_INPUT if isinstance(error, InputError) else EXIT_FAILED
     except KeyboardInterrupt:
         print("rayworld: interrupted", file=sys.stderr)

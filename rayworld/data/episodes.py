@@ -139,6 +139,12 @@ class Episodes:
             poses[..., axis][real] = pc.list_flatten(self.table[name], recursive=True).to_numpy()
         return poses
 
+    def scenes(self, index: int) -> list[Scene]:
+        """An episode's frames."""
+        (setup,) = self.table.select(SETUP_SCHEMA.names).slice(index, 1).to_pylist()
+        frames = self.poses[self.starts[index] + index : self.starts[index + 1] + index + 1, : len(setup["names"])]
+        return [Scene(**setup, poses=poses) for poses in frames]
+
     def first(self, frames: int) -> Self:
         """The first `frames` transitions; the episode in which they end is cut off there."""
         whole = int(np.searchsorted(self.starts, frames, side="right")) - 1

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import yaml
 from numpy.typing import NDArray
 
 from rayworld.base.errors import InputError, brief
@@ -25,8 +26,6 @@ ABSENT, ON_FLOOR, HELD = range(3)
 PLACES = 3
 Poses = NDArray[np.int8]
 
-SceneLike = Mapping[str, Any] | str | os.PathLike[str]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Scene:
@@ -38,8 +37,10 @@ class Scene:
     ids: Sequence[str | None] = ()  # [N] or empty; tells apart objects whose names repeat
 
     @classmethod
-    def parse(cls, scene: SceneLike) -> Self:
+    def parse(cls, scene: "SceneLike") -> Self:
         """Check a dict, or a JSON or YAML file. Objects are put in one order, whatever order they came in."""
+        if isinstance(scene, cls):
+            return scene
         if isinstance(scene, str | os.PathLike):
             with read_document(scene, "scene") as document:
                 return cls._from_mapping(document)
@@ -64,8 +65,8 @@ class Scene:
         names, poses, ids = zip(*objects, strict=True)
         return cls(
             size=size,
-            manual=_text("manual", fields["manual"], MAX_MANUAL_WORDS),
-            goal=_text("goal", fields["goal"], MAX_PHRASE_WORDS),
+            manual=checked_text("manual", fields["manual"], MAX_MANUAL_WORDS),
+            goal=checked_text("goal", fields["goal"], MAX_PHRASE_WORDS),
             names=names,
             poses=np.array(poses, np.int8),
             ids=ids,
@@ -82,11 +83,25 @@ class Scene:
         text = {"manual": self.manual, "goal": self.goal, "inventory": ", ".join(held)}
         return {"size": self.size, **text, "objects": objects}
 
+    def as_yaml(self) -> str:
+        """For a person to edit: a line for each object, and the manual's own lines."""
+        return yaml.dump(self.as_dict(), Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+
+SceneLike = Scene | Mapping[str, Any] | str | os.PathLike[str]
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
 
 def _parse_inventory(inventory: object) -> list[str]:
     """A list of names, or one text with commas between them."""
     entries = inventory if isinstance(inventory, list | tuple) else [inventory]
-    names = [name.strip() for entry in entries for name in _text("inventory", entry, MAX_MANUAL_WORDS).split(",")]
+    names = [
+        name.strip() for entry in entries for name in checked_text("inventory", entry, MAX_MANUAL_WORDS).split(",")
+    ]
     if vague := [name for name in names if name.lower() in ("none", "nothing", "empty")]:
         raise InputError(f"inventory is {vague[0]!r}, which would be an object's name; leave it empty for no object")
     return [name for name in names if split_words(name)]
@@ -94,7 +109,7 @@ def _parse_inventory(inventory: object) -> list[str]:
 
 def _parse_object(entry: object, size: int) -> tuple[str, tuple[int, int, int], Any]:
     fields = checked_keys(entry, "an object", required=("name", "x", "y"), optional=["id"])
-    name = _text("an object's name", fields["name"], MAX_PHRASE_WORDS)
+    name = checked_text("an object's name", fields["name"], MAX_PHRASE_WORDS)
     if not split_words(name):
         raise InputError("an object's name is empty")
     x, y = (
@@ -103,7 +118,7 @@ def _parse_object(entry: object, size: int) -> tuple[str, tuple[int, int, int], 
     return name, (x, y, ON_FLOOR), fields.get("id")
 
 
-def _text(what: str, value: object, max_words: int) -> str:
+def checked_text(what: str, value: object, max_words: int) -> str:
     if value is None:
         return ""
     if not isinstance(value, str):

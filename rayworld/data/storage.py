@@ -48,6 +48,14 @@ class Location:
         return self.address.rpartition("/")[2]
 
     @property
+    def suffix(self) -> str:
+        return os.path.splitext(self.name)[1][1:].lower()
+
+    @property
+    def parent(self) -> "Location":
+        return Location(self.address.rpartition("/")[0] or "/")
+
+    @property
     def is_local(self) -> bool:
         return not self.address.startswith("s3://")
 

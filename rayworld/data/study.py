@@ -8,6 +8,7 @@ from rayworld.data.storage import Location
 
 VERSION = 1
 RESULTS = "results.json"
+REPORT = "report.html"
 WEIGHTS = "weights.safetensors"
 EVALUATION = "evaluation"
 PENDING, RUNNING, FINISHED, FAILED, INTERRUPTED = "pending", "running", "finished", "failed", "interrupted"
@@ -23,6 +24,7 @@ class Results:
     axes: list[str] = field(default_factory=list)  # Settings that the study varies.
     runs: list[Record] = field(default_factory=list)
     superseded: list[Record] = field(default_factory=list)  # Overtaken by a larger budget; their files stay.
+    invocations: list[Record] = field(default_factory=list)  # Each command that did any of the work.
 
     @classmethod
     def read(cls, study: Location) -> Self:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 _WORD = re.compile(r"\w+|[^\w\s]")
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+")
 _ROWS_AT_ONCE = 20_000  # Bounds the memory that splitting takes.
 
 
@@ -18,6 +19,25 @@ def split_words(text: str) -> list[str]:
     """Lower-case words and single punctuation marks; spacing and invisible characters make no difference."""
     words = _WORD.findall(unicodedata.normalize("NFKC", text).lower())
     return [word for word in words if word.isprintable()]
+
+
+def split_sentences(text: str) -> list[str]:
+    """A sentence ends at a full stop or the like. One that lacks it ends with its line, unless lines are mere wraps."""
+    lines = text.strip().splitlines()
+    is_wrapped = any(_SENTENCE_END.search(line.rstrip()) for line in lines)
+    parts = [part for line in ([" ".join(lines)] if is_wrapped else lines) for part in _SENTENCE_END.split(line)]
+    return [part.strip() for part in parts if split_words(part)]
+
+
+def visible_lines(text: str) -> str:
+    """Text that cannot steer a terminal: control characters are spelt out."""
+    return "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
+
+
+def visible(text: str) -> str:
+    """The same, as one line."""
+    line = " ".join(text.split())
+    return line if line.isprintable() else visible_lines(line)
 
 
 class Ragged(NamedTuple):

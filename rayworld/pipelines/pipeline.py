@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Values = dict[str, Any]
 """Settings by their dotted names."""
+Exhibits = Mapping[str, Callable[[], bytes | None]]
+"""A finished run's pictures, by caption."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +78,7 @@ class Pipeline(ABC):
     free_axes: ClassVar[tuple[str, ...]]  # Any study can be extended along these.
     budgets: ClassVar[tuple[str, ...]]  # Raising one of these extends a run.
     headline: ClassVar[str]  # The measurement that Tune's status table shows.
+    costs: ClassVar[tuple[str, ...]]  # Measurements of what a run spent; the first is of the game.
     paths: ClassVar[tuple[str, ...]] = ()  # Settings that name files.
     shorthands: ClassVar[Mapping[tuple[str, str], Sequence[str]]] = {}  # A setting's word that stands for several.
     implied: ClassVar[Mapping[str, Mapping[str, Values]]] = {}  # Defaults that each value of a setting brings.
@@ -105,6 +108,16 @@ class Pipeline(ABC):
     def summary(self, out: Location, finished: list[Record], requested: list[Record]) -> Summary:
         """`finished` is of the whole study, and is never empty; `requested` is what this command asked for."""
 
+    @abstractmethod
+    def exhibits(self, folder: Location, run: Record, *, is_first: bool) -> Exhibits:
+        """For a report. Those that are slow to make are only for its first run."""
+
+
+class Operand(NamedTuple):
+    name: str
+    meaning: str
+    number: str | None = None  # "?" if it may be left out, and "+" if there may be several.
+
 
 class Tool(ABC):
     """A command that runs in this process, and keeps no study."""
@@ -112,8 +125,6 @@ class Tool(ABC):
     name: ClassVar[str]
     purpose: ClassVar[str]
     settings: ClassVar[type[Settings]]
-    operand: ClassVar[tuple[str, str] | None] = None  # The name and the meaning of what it works on.
-
-    @abstractmethod
-    def run(self, stated: Values, operand: str) -> str:
-        """Takes the settings as they were typed, and returns what to print."""
+    operands: ClassVar[tuple[Operand, ...]] = ()
+    axes: ClassVar[tuple[str, ...]] = ()  # Settings that are stated as lists of values.
+    run: Callable[..., str]  # Takes the settings as typed, and the operands by name. Returns what to print.

@@ -4,18 +4,21 @@ import os
 import signal
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 
 from rayworld.base.errors import RayworldError
 from rayworld.data.lock import write_lock
-from rayworld.data.study import FINISHED, PENDING, Record, Results
+from rayworld.data.storage import Location
+from rayworld.data.study import FINISHED, PENDING, REPORT, Record, Results
 from rayworld.pipelines.pipeline import Home, Pipeline, Recipe
+from rayworld.pipelines.provenance import invocation
 from rayworld.pipelines.request import Request
 from rayworld.pipelines.resume import Ledger, enrol, open_results
 from rayworld.report.progress import Display
 from rayworld.report.summary import closing_words
 
 
-def run_study(request: Request) -> None:
+def run_study(request: Request, arguments: Sequence[str]) -> None:
     """Raises unless every requested run ends up finished."""
     pipeline, out, started = request.pipeline, request.out, time.monotonic()
     enrol(request, open_results(pipeline, out))  # Refuses a conflict at once, without waiting for the lock.
@@ -29,6 +32,8 @@ def run_study(request: Request) -> None:
             # Deferred: Ray takes seconds to import, and neither bad input nor a finished study needs it.
             from rayworld.pipelines.trials import run_on_ray
 
+            (out / REPORT).delete()  # An interrupted command has no time to write another.
+            results.invocations.append(invocation(arguments))
             try:
                 run_on_ray(request, left, ledger, display)
             except KeyboardInterrupt:
@@ -36,9 +41,18 @@ def run_study(request: Request) -> None:
                 raise
         else:
             ledger.close()
+        if left or not (out / REPORT).exists():
+            _write_report(pipeline, out, results)
         display.say(closing_words(out, ledger.summary(), results.runs, records, time.monotonic() - started))
     if any(record["status"] != FINISHED for record in records):
         raise RayworldError(_shortfall(records))
+
+
+def _write_report(pipeline: Pipeline, out: Location, results: Results) -> None:
+    from rayworld.pipelines.chapter import chapter_of  # Deferred: bad input needs no matplotlib.
+    from rayworld.report.page import page
+
+    (out / REPORT).write(page([chapter_of(pipeline, out, results)]))
 
 
 def _shortfall(records: list[Record]) -> str:

@@ -1,18 +1,26 @@
 """TensorBoard curves. S3 cannot append, so every few seconds' points go into a small file of their own."""
 
 import io
+import math
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 
+import numpy as np
+from numpy.typing import NDArray
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.compat.tensorflow_stub.pywrap_tensorflow import masked_crc32c
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from rayworld.base.errors import DamagedFileError
 from rayworld.data.storage import Location
 from rayworld.report.progress import Progress
 
 FOLDER = "tensorboard"
 FLUSH_SECONDS = 10.0
+_PREFIX = "events.out.tfevents."
+_NOT_LEARNING = ("evaluate/", "collect/", "train/updates")
 
 
 class Reporter:
@@ -43,5 +51,28 @@ class Reporter:
             writer = RecordWriter(content)
             for event in self._events:
                 writer.write(event.SerializeToString())
-            (self._folder / f"events.out.tfevents.{time.time():.6f}").write(content.getvalue())
+            (self._folder / f"{_PREFIX}{time.time():.6f}").write(content.getvalue())
         self._events, self._flushed_at = [], time.monotonic()
+
+
+def read_curves(study: Location, run: str) -> dict[str, NDArray[np.float64]]:
+    """For each curve of learning, a row of steps and a row of values. Of repeated steps, the later counts."""
+    folder, points = study / FOLDER / run, defaultdict[str, dict[int, float]](dict)
+    for name in sorted(name for name in folder.listing() if name.startswith(_PREFIX)):
+        for event in _events(folder / name):
+            for value in event.summary.value:
+                if not value.tag.startswith(_NOT_LEARNING) and math.isfinite(value.simple_value):
+                    points[value.tag][event.step] = value.simple_value
+    curves = {tag: np.array(sorted(values.items())).T for tag, values in points.items()}
+    return {tag: curve for tag, curve in curves.items() if curve[1].any()}
+
+
+def _events(file: Location) -> Iterator[Event]:
+    """A record is its length, a checksum, the event and another checksum. TensorBoard's reader takes only paths."""
+    content, at = file.read(), 0
+    while at < len(content):
+        length = int.from_bytes(content[at : at + 8], "little")
+        event, at = content[at + 12 : at + 12 + length], at + 16 + length
+        if content[at - 4 : at] != masked_crc32c(event).to_bytes(4, "little"):
+            raise DamagedFileError(f"{file} is damaged")
+        yield Event.FromString(event)

@@ -2,31 +2,37 @@
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import PIL.Image
 import PIL.ImageDraw
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, StrMethodFormatter
 from numpy.typing import NDArray
 
 from rayworld.data.images import Image
+from rayworld.data.text import visible
 
 _LEAST_SIDE = 200
 _FRAME_MILLISECONDS, _LEAST_MILLISECONDS, _LAST_MILLISECONDS = 60, 5_000, 2_000
 _PANEL_SIDE, _MARGIN = 128, 18
 _SHEET_COLUMNS, _CELL_INCHES = 8, 1.7
+_UNITS = {"explore": "steps", "pretrain": "updates"}
 
 
 def animation(frames: Sequence[Image]) -> bytes:
     """It lingers on the last frame, and a short one plays slowly."""
     zoom = math.ceil(_LEAST_SIDE / max(frames[0].shape[:2]))
-    first, *rest = (PIL.Image.fromarray(frame.repeat(zoom, 0).repeat(zoom, 1)) for frame in frames)
-    durations = [max(_FRAME_MILLISECONDS, _LEAST_MILLISECONDS // len(frames))] * len(rest) + [_LAST_MILLISECONDS]
-    file = io.BytesIO()
-    first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    durations = [max(_FRAME_MILLISECONDS, _LEAST_MILLISECONDS // len(frames))] * (len(frames) - 1)
+    return gif([frame.repeat(zoom, 0).repeat(zoom, 1) for frame in frames], [*durations, _LAST_MILLISECONDS])
+
+
+def gif(frames: Sequence[Image], milliseconds: Sequence[int]) -> bytes:
+    (first, *rest), file = map(PIL.Image.fromarray, frames), io.BytesIO()
+    first.save(file, "GIF", save_all=True, append_images=rest, duration=list(milliseconds), loop=0)
     return file.getvalue()
 
 
@@ -51,7 +57,7 @@ def learning_curves(arms: Sequence[tuple[str, Sequence[Sequence[tuple[float, flo
     figure = Figure((8, 5), layout="constrained")
     axes = figure.subplots()
     for number, (label, seeds) in enumerate(arms):
-        style: dict[str, Any] = {"color": f"C{number % 10}", "linestyle": ("-", "--", ":", "-.")[number % 4]}
+        style = _style(number)
         curves = [np.array(points).T for points in seeds if points]
         for steps, returns in curves:
             axes.plot(steps, returns, alpha=0.3, linewidth=1, marker=".", markersize=2, **style)
@@ -66,6 +72,38 @@ def learning_curves(arms: Sequence[tuple[str, Sequence[Sequence[tuple[float, flo
     for text in axes.legend(title="bold: the mean of the seeds", fontsize=9).get_texts():
         text.set_parse_math(False)
     return _png(figure)
+
+
+def curve_panels(runs: Sequence[tuple[str, Mapping[str, NDArray[np.float64]]]]) -> bytes | None:
+    """A panel for each name. A run has its arm's label, and for each name the rows of steps and of values."""
+    if not (names := list(dict.fromkeys(name for _, curves in runs for name in curves))):
+        return None
+    labels, columns = list(dict.fromkeys(label for label, _ in runs)), min(len(names), 4)
+    rows = math.ceil(len(names) / columns)
+    figure = Figure((max(2.8 * columns, 6), 2.2 * rows + 0.2 * len(labels)), layout="constrained")
+    for number, name in enumerate(names, 1):
+        axes = figure.add_subplot(rows, columns, number)
+        drawn = [(label, curves[name]) for label, curves in runs if name in curves]
+        for label, curve in drawn:
+            axes.plot(*curve, linewidth=1, marker="." * (curve.shape[1] == 1), **_style(labels.index(label)))
+        values = np.concatenate([curve[1] for _, curve in drawn])
+        if values.max() > 100 * values.min() > 0:
+            axes.set_yscale("log")
+            axes.minorticks_off()
+        axes.set_title(visible(name), fontsize=10, parse_math=False)
+        axes.set_xlabel(_UNITS.get(name.partition("/")[0], "updates, or steps if it learns as it plays"), fontsize=8)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.tick_params(labelsize=8)
+        axes.grid(alpha=0.3)
+    if len(labels) > 1:
+        keys = [Line2D([], [], **_style(number)) for number in range(len(labels))]
+        for text in figure.legend(keys, map(visible, labels), loc="outside lower center", fontsize=8).get_texts():
+            text.set_parse_math(False)
+    return _png(figure)
+
+
+def _style(number: int) -> dict[str, Any]:
+    return {"color": f"C{number % 10}", "linestyle": ("-", "--", ":", "-.")[number % 4]}
 
 
 def contact_sheet(captioned: Sequence[tuple[Image, str]]) -> bytes:

@@ -8,6 +8,8 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Column
 
+from rayworld.data.text import visible_lines
+
 LINE_SECONDS = 10.0
 """Between plain lines, however many runs there are."""
 
@@ -53,7 +55,7 @@ class Display:
             self._bars.stop()
 
     def say(self, text: str) -> None:
-        self.console.print(text, soft_wrap=True)
+        self.console.print(visible_lines(text), soft_wrap=True)
 
     def show(self, run: str, progress: Progress) -> None:
         """The end of a stage, and any wait, always gets a line."""

@@ -8,7 +8,7 @@ from rayworld.data.storage import Location
 from rayworld.data.study import Record
 from rayworld.report.returns import ReturnCurve
 from rayworld.report.summary import Summary
-from rayworld.report.table import Row, group_seeds
+from rayworld.report.table import Row, group_seeds, short_number
 
 LEARNING = "learning.png"
 _ARM = ("env", "prefill", "method", "steps")
@@ -61,7 +61,7 @@ def _statistics(runs: list[Record]) -> Row:
 
 def _shown(row: Row) -> Row:
     def number(name: str) -> str:
-        return "" if row[name] is None else f"{row[name]:,.0f}" if abs(row[name]) >= 100 else f"{row[name]:.3g}"
+        return short_number(row[name])
 
     reached = f"{number('steps_to_target')} ({row['seeds_at_target']} of {row['seeds']})"
     return {

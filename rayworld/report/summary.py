@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from rayworld.data.storage import Location
-from rayworld.data.study import FINISHED, RESULTS, Record
+from rayworld.data.study import FINISHED, REPORT, RESULTS, Record
 from rayworld.report.table import Row, as_csv, as_markdown
 
 MARKDOWN, CSV = "table.md", "table.csv"
@@ -45,6 +45,7 @@ def closing_words(
     if others := [record["path"] for record in records if record["status"] != FINISHED and record not in requested]:
         lines.append(f"Unfinished from earlier commands, and not in the table: {', '.join(others)}")
     places = {
+        "report": out / REPORT,
         "results": f"{out / RESULTS}, with {MARKDOWN} and {CSV}",
         **summary.places,
         "curves": f"tensorboard --logdir {shlex.quote(str(out / 'tensorboard'))}",

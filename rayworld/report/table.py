@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rayworld.data.study import Record
+from rayworld.data.text import visible
 
 Row = dict[str, Any]
 
@@ -34,8 +35,21 @@ def as_csv(rows: Sequence[Row]) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
     writer.writeheader()
-    writer.writerows(rows)
+    writer.writerows({name: _as_cell(value) for name, value in row.items()} for row in rows)
     return text.getvalue()
+
+
+def _as_cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula."""
+    return re.sub(r"^(?=[-=+@])", "'", visible(value)) if isinstance(value, str) else value
+
+
+def short_number(value: float | None) -> str:
+    if value is None:
+        return ""
+    return (
+        f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:.{3 if abs(value) < 10 else 1}f}"
+    )
 
 
 def as_markdown(rows: Sequence[Row]) -> str:
@@ -47,4 +61,4 @@ def as_markdown(rows: Sequence[Row]) -> str:
 
 
 def _as_text(value: object) -> str:
-    return re.sub(r"[\\|`*_<>\[\]$&~]", r"\\\g<0>", " ".join(str(value).split()))
+    return re.sub(r"[\\|`*_<>\[\]$&~]", r"\\\g<0>", visible(str(value)))

@@ -10,6 +10,8 @@ from rayworld.explore.jobs import ExportJob
 from rayworld.rollout.pixels.jobs import GuideJob, ProbeJob, ScoreJob
 from rayworld.search.settings import SearchSettings
 
+SHARD_EPISODES = 25  # More side by side is slower: their graphs outgrow the processor's cache.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Player:
@@ -43,9 +45,16 @@ class CollectJob(ShardJob):
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluateJob(ShardJob):
-    first: int
-    episodes: int
+class EvaluateJob:
+    game: GameSpec
+    seed: int
+    player: Player
+    episodes: range
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredEvaluateJob(EvaluateJob, ShardJob):
+    """Its episodes are kept."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +71,7 @@ class OptimumJob:
     file: Location  # Keeps the answer for the study's other runs.
 
 
-Job = CollectJob | EvaluateJob | FidelityJob | OptimumJob | ExportJob | ScoreJob | ProbeJob | GuideJob
+Job = CollectJob | StoredEvaluateJob | FidelityJob | OptimumJob | ExportJob | ScoreJob | ProbeJob | GuideJob
 
 
 class Played(NamedTuple):

@@ -7,13 +7,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rayworld.base.keys import fork_each
+from rayworld.base.keys import fork, fork_each, fork_range
 from rayworld.data.episodes import Episodes
 from rayworld.data.scene import Poses
 from rayworld.data.text import starts_of
 from rayworld.envs.rtfm import rules
 from rayworld.envs.rtfm.game import Deals, Game
 
+COLLECTION, _EVALUATION, FIDELITY = range(3)
 _DEAL, _CHANCE, _CHOICE = range(3)
 
 
@@ -40,6 +41,10 @@ Policy = Callable[[Table], Choose]
 
 def _under(keys: NDArray[np.int64], index: int) -> NDArray[np.int64]:
     return fork_each(keys, np.full(len(keys), index))
+
+
+def evaluation_keys(seed: int, first: int, episodes: int) -> NDArray[np.int64]:
+    return fork_range(fork(seed, _EVALUATION), first, episodes)
 
 
 def deal(game: Game, keys: NDArray[np.int64]) -> Deals:

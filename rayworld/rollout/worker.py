@@ -18,12 +18,21 @@ from rayworld.envs.rtfm.game import game_of
 from rayworld.envs.rtfm.solver import optimum
 from rayworld.explore.jobs import ExportJob
 from rayworld.rollout.fidelity import measure_fidelity
-from rayworld.rollout.jobs import CollectJob, EvaluateJob, FidelityJob, Job, OptimumJob, Played, Player, ShardJob
+from rayworld.rollout.jobs import (
+    CollectJob,
+    EvaluateJob,
+    FidelityJob,
+    Job,
+    OptimumJob,
+    Played,
+    Player,
+    ShardJob,
+    StoredEvaluateJob,
+)
 from rayworld.rollout.pixels.jobs import GuideJob, ProbeJob, ScoreJob
-from rayworld.rollout.play import Policy, play
+from rayworld.rollout.play import COLLECTION, FIDELITY, Policy, evaluation_keys, play
 from rayworld.rollout.policies import agent_policy, collection_policy, oracle_policy, random_policy
 
-_COLLECTION, _EVALUATION, _FIDELITY = range(3)
 _FIRST_BATCH = 64
 _SIMULATIONS_AT_ONCE = 400_000  # Bounds the memory of a batch's search trees.
 
@@ -32,10 +41,10 @@ def run(job: Job) -> Played | dict[str, Any] | list[float]:
     match job:
         case CollectJob():
             return _fill(job, lambda: collect(job), is_enough=lambda stored: stored.frames >= job.frames)
-        case EvaluateJob():
-            return _fill(job, lambda: evaluate(job), is_enough=lambda stored: len(stored) == job.episodes)
+        case StoredEvaluateJob():
+            return _fill(job, lambda: evaluate(job), is_enough=lambda stored: len(stored) == len(job.episodes))
         case FidelityJob():
-            keys = fork_range(fork(job.seed, _FIDELITY), 0, job.episodes)
+            keys = fork_range(fork(job.seed, FIDELITY), 0, job.episodes)
             return measure_fidelity(_agent(job.player), game_of(job.game), keys)._asdict()
         case OptimumJob():
             return _optimum(job)
@@ -59,7 +68,7 @@ def run(job: Job) -> Played | dict[str, Any] | list[float]:
 
 def collect(job: CollectJob) -> Episodes:
     """Exactly `job.frames` transitions, and the start of what a larger job would hold."""
-    game, planning, key = game_of(job.game), _policy(job.player), fork(fork(job.seed, _COLLECTION), job.index)
+    game, planning, key = game_of(job.game), _policy(job.player), fork(fork(job.seed, COLLECTION), job.index)
     labels = pa.array(["random", job.player.method])
     largest = _FIRST_BATCH if job.player.weights else _SIMULATIONS_AT_ONCE // (job.player.search.simulations + 10)
     parts, played, frames = [], 0, 0
@@ -75,8 +84,8 @@ def collect(job: CollectJob) -> Episodes:
 
 
 def evaluate(job: EvaluateJob) -> Episodes:
-    keys = fork_range(fork(job.seed, _EVALUATION), job.first, job.episodes)
-    return play(game_of(job.game), keys, _policy(job.player), pa.repeat(job.player.method, job.episodes))
+    keys = evaluation_keys(job.seed, job.episodes.start, len(job.episodes))
+    return play(game_of(job.game), keys, _policy(job.player), pa.repeat(job.player.method, len(keys)))
 
 
 def _policy(player: Player) -> Policy:

@@ -11,19 +11,21 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from rayworld.base.errors import InputError, brief
+from rayworld.base.errors import InputError, brief, require_choice
 from rayworld.base.kernel import kernel
 from rayworld.base.settings import parse_integer
-from rayworld.data.scene import HELD, ON_FLOOR, PLACE
+from rayworld.data.scene import HELD, ON_FLOOR, PLACE, Scene
 from rayworld.data.text import Lexicon, Ragged
 from rayworld.envs.rtfm import rules
 from rayworld.envs.rtfm.game import Deals, Indices, game_of
+from rayworld.envs.rtfm.room_text import scene_text
 from rayworld.envs.rtfm.rule_sets import ELEMENTS, TEAMS
 from rayworld.envs.rtfm.spec import HARDEST, PAPER_SIZE, GameSpec
 from rayworld.envs.rtfm.wording import Wording
 
 Observation = dict[str, NDArray[Any]]
 _NAME_WORDS = 2
+_RENDERING: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}
 
 
 class _Tables:
@@ -88,9 +90,9 @@ class _Tables:
         arrays = _observe(self._deals, self._words, *self._text_lengths, self._game.spec.size)
         return dict(zip(("manual", "goal", "inventory", "names", "positions", "valid"), arrays, strict=True))
 
-    def scene(self, index: int) -> dict[str, Any]:
+    def scene(self, index: int) -> Scene:
         self._require_start()
-        return self._game.scene(self._deals, range(len(self._turns))[index]).as_dict()
+        return self._game.scene(self._deals, range(len(self._turns))[index])
 
     def _require_start(self) -> None:
         if not self._started:
@@ -100,7 +102,10 @@ class _Tables:
 class RTFMEnv(gymnasium.Env[Observation, Any]):
     """Takes `variant`, `split`, `size` and `wording` (a file). `vocabulary[number]` is an observation's word."""
 
-    def __init__(self, *, render_mode: None = None, **game: Any) -> None:
+    metadata: ClassVar[dict[str, Any]] = _RENDERING  # type: ignore[misc]
+
+    def __init__(self, *, render_mode: str | None = None, **game: Any) -> None:
+        self.render_mode = _checked(render_mode)
         self._tables = _Tables(1, **game)
         self._over = False
         self.vocabulary = self._tables.vocabulary
@@ -124,7 +129,14 @@ class RTFMEnv(gymnasium.Env[Observation, Any]):
         return self._observe(), float(rewards[0]), bool(terminated[0]), bool(truncated[0]), {}
 
     def scene(self) -> dict[str, Any]:
+        return self.whole_scene().as_dict()
+
+    def whole_scene(self) -> Scene:
+        """Objects keep their order through an episode, and those that have gone are still listed."""
         return self._tables.scene(0)
+
+    def render(self) -> Any:
+        return _render(self.whole_scene(), self.render_mode)
 
     def _observe(self) -> Observation:
         return {name: array[0] for name, array in self._tables.observe().items()}
@@ -133,9 +145,10 @@ class RTFMEnv(gymnasium.Env[Observation, Any]):
 class RTFMVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
     """Steps all its games in one kernel. The step after a game's last deals it anew, and ignores its action."""
 
-    metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
+    metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": AutoresetMode.NEXT_STEP, **_RENDERING}  # type: ignore[misc]
 
-    def __init__(self, num_envs: int = 1, *, render_mode: None = None, **game: Any) -> None:
+    def __init__(self, num_envs: int = 1, *, render_mode: str | None = None, **game: Any) -> None:
+        self.render_mode = _checked(render_mode)
         self.num_envs = parse_integer("num_envs", num_envs, 1, 1_000_000)
         self._tables = _Tables(self.num_envs, **game)
         self._over = np.zeros(self.num_envs, np.bool_)
@@ -170,7 +183,24 @@ class RTFMVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
         return self._tables.observe(), rewards, terminated, truncated, {}
 
     def scene(self, index: int) -> dict[str, Any]:
-        return self._tables.scene(index)
+        return self._tables.scene(index).as_dict()
+
+    def render(self) -> Any:
+        return tuple(_render(self._tables.scene(index), self.render_mode) for index in range(self.num_envs))
+
+
+def _checked(render_mode: str | None) -> str | None:
+    if render_mode is not None:
+        require_choice("render_mode", render_mode, _RENDERING["render_modes"])
+    return render_mode
+
+
+def _render(scene: Scene, mode: str | None) -> str | NDArray[np.uint8] | None:
+    if mode == "rgb_array":
+        from rayworld.envs.rtfm.room_picture import scene_image  # Deferred: matplotlib is slow to import.
+
+        return scene_image(scene)
+    return mode and scene_text(scene)
 
 
 def _keys(random: np.random.Generator, count: int) -> NDArray[np.int64]:

@@ -90,11 +90,11 @@ class Game:
         manuals = pc.binary_join(lists(deals.manual), " ")
         return pa.table([sizes, manuals, self._phrase_array.take(deals.goal), lists(deals.names)], schema=SETUP_SCHEMA)
 
-    def scene(self, deals: Deals, episode: int) -> scene.Scene:
+    def scene(self, deals: Deals, episode: int, between: str = " ") -> scene.Scene:
         row = slice(episode, episode + 1)
         return scene.Scene(
             size=self.spec.size,
-            manual=" ".join(self.phrases[sentence] for sentence in deals.manual[episode]),
+            manual=between.join(self.phrases[sentence] for sentence in deals.manual[episode]),
             goal=self.phrases[deals.goal[episode]],
             names=[self.phrases[name] for name in deals.names[episode]],
             poses=rules.poses_of(deals.states[row], deals.pieces[row])[0],

@@ -1,6 +1,7 @@
 """Which game of RTFM to play. Nothing here is compiled, so the command line can check its input at once."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,8 @@ PAPER_VARIANTS = tuple(
 VARIANTS = (*PAPER_VARIANTS, *(f"{variant}-groups" for variant in PAPER_VARIANTS))
 HARDEST = "two-nl-shuffle"
 SPLITS = ("train", "val", "test")
-ACTIONS = 5
+MOVES = ("stay", "up", "down", "left", "right")
+ACTIONS = len(MOVES)
 PAPER_SIZE = 6
 MIN_SIZE = 5  # The smallest floor with room for five pieces.
 
@@ -56,6 +58,12 @@ class GameSpec:
     @property
     def templates(self) -> Wording:
         return self.wording or (natural() if self.natural_language else SIMPLE)
+
+    @classmethod
+    def described(cls, about: Mapping[str, Any]) -> "GameSpec":
+        """The inverse of `describe`."""
+        spec = cls(variant=about["variant"], size=about["size"], split=about["split"])
+        return dataclasses.replace(spec, wording=Wording.parse(about["wording"])) if spec.natural_language else spec
 
     def describe(self) -> dict[str, Any]:
         """Everything needed to deal this game again, as JSON values."""

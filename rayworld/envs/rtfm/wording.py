@@ -26,9 +26,13 @@ class Wording:
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
         with read_document(path, "wording") as document:
-            fields = checked_keys(document, "a wording", required=SLOTS, optional=("source", "version"))
-            require_version(fields, 1)
-            return cls(*(_templates(kind, fields[kind]) for kind in SLOTS))
+            return cls.parse(document)
+
+    @classmethod
+    def parse(cls, document: object) -> Self:
+        fields = checked_keys(document, "a wording", required=SLOTS, optional=("source", "version"))
+        require_version(fields, 1)
+        return cls(*(_templates(kind, fields[kind]) for kind in SLOTS))
 
 
 SIMPLE = Wording(("{modifiers} beat {element}.",), ("{monsters} are {team}.",), ("defeat the {team}",))

@@ -12,7 +12,7 @@ from rayworld.data.study import Record
 from rayworld.explore.jobs import ARCHIVE, BEST_GIF, CURVE, DATASET, SHEET
 from rayworld.explore.settings import METHODS, RETURNS, ExploreSettings
 from rayworld.pipelines.explore.recipes import Recipe, read_recipes
-from rayworld.pipelines.pipeline import Home, Pipeline, Placement, Values, Work
+from rayworld.pipelines.pipeline import Exhibits, Home, Pipeline, Placement, Values, Work
 from rayworld.report.summary import Summary, run_folder
 from rayworld.report.table import Row, group_seeds
 
@@ -33,6 +33,7 @@ class Explore(Pipeline):
     free_axes = ("env", "method", "seed", *_EXPORT)
     budgets = ("steps",)
     headline = "best_score"
+    costs = ("steps", "cells")
     implied: ClassVar = {"method": METHODS, "return_by": RETURNS}
     governed: ClassVar = {"sticky": ("return_by",)}
 
@@ -64,6 +65,12 @@ class Explore(Pipeline):
             for settings, figures in groups
         ]
         return Summary([settings | figures for settings, figures in groups], shown, [], places)
+
+    def exhibits(self, folder: Location, run: Record, *, is_first: bool) -> Exhibits:
+        files = (
+            {"The best trajectory": BEST_GIF, "Cells of the archive": SHEET} if run["settings"]["export.steps"] else {}
+        )
+        return {caption: (folder / file).read for caption, file in files.items()}
 
 
 def _statistics(runs: list[Record]) -> Row:

@@ -11,10 +11,9 @@ from rayworld.pipelines.reader.run import ReaderRun
 from rayworld.pipelines.reader.settings import LEARNED, MODEL_BASED
 from rayworld.report.progress import Progress
 from rayworld.report.win_rates import wilson_interval
-from rayworld.rollout.jobs import EvaluateJob, FidelityJob, Job, OptimumJob, Played, Player
+from rayworld.rollout.jobs import SHARD_EPISODES, FidelityJob, Job, OptimumJob, Played, Player, StoredEvaluateJob
 from rayworld.runtime.stages import Crew
 
-SHARD_EPISODES = 25  # More side by side is slower: their graphs outgrow the processor's cache.
 FIDELITY_EPISODES = 400
 
 
@@ -31,9 +30,9 @@ def evaluate(run: ReaderRun, crew: Crew) -> dict[str, Any]:
         episodes = min(FIDELITY_EPISODES, 4 * total)
         jobs.append(FidelityJob(game=game, seed=settings.seed, player=player, episodes=episodes))
     elsewhere = tuple(relative / EVALUATION for relative in run.relatives)
-    job = functools.partial(EvaluateJob, folder=folder, elsewhere=elsewhere, about=about, game=game, seed=settings.seed)
+    job = functools.partial(StoredEvaluateJob, folder=folder, elsewhere=elsewhere, about=about, game=game)
     for index, first in enumerate(range(0, total, SHARD_EPISODES)):
-        jobs.append(job(index=index, player=player, first=first, episodes=min(SHARD_EPISODES, total - first)))
+        jobs.append(job(index=index, seed=settings.seed, player=player, episodes=range(total)[first:][:SHARD_EPISODES]))
 
     must_solve = game.size > PAPER_SIZE and not optimum_file.exists()
     note = "also solving the game for its optimum, which can take two minutes" if must_solve else ""

@@ -17,7 +17,8 @@ from rayworld.runtime.stages import Crew
 
 def learn(run: ReaderRun, crew: Crew) -> dict[str, Any]:
     """Returns what training measured."""
-    about = {"tag": run.weights_tag, "settings": run.settings.flat(), "code": crew.site.code}
+    about = {"tag": run.weights_tag, "settings": run.settings.flat(), "game": run.game.describe()}
+    about["code"] = crew.site.code
     candidates = (_current(run, folder / WEIGHTS) for folder in (run.folder, *run.relatives))
     if found := next(filter(None, candidates), None):
         write_tensors(run.folder / WEIGHTS, TensorFile(found.arrays, {**found.about, **about}))

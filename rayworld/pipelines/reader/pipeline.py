@@ -9,7 +9,7 @@ from rayworld.data.dataset import MANIFEST
 from rayworld.data.storage import Location
 from rayworld.data.study import EVALUATION, WEIGHTS, Record
 from rayworld.envs.rtfm.spec import PAPER_VARIANTS
-from rayworld.pipelines.pipeline import Home, Pipeline, Placement, Values, Work
+from rayworld.pipelines.pipeline import Exhibits, Home, Pipeline, Placement, Values, Work
 from rayworld.pipelines.reader.recipes import Recipe, read_recipes
 from rayworld.pipelines.reader.run import ReaderRun, lineage_of
 from rayworld.pipelines.reader.settings import BASELINES, LEARNED, METHODS, MODEL_BASED, PRESETS, ReaderSettings
@@ -28,6 +28,7 @@ class Reader(Pipeline):
     free_axes = ("variant", "method", "seed", "eval_split")
     budgets = ("frames", "train.updates", "eval_episodes")
     headline = "win_rate"
+    costs = ("frames", "updates", "simulator_calls", "eval_episodes")
     paths = ("wording", "data")
     shorthands: ClassVar = {("variant", "all"): PAPER_VARIANTS}
     implied: ClassVar = {"preset": PRESETS, "method": _BY_METHOD}
@@ -60,3 +61,8 @@ class Reader(Pipeline):
 
     def summary(self, out: Location, finished: list[Record], requested: list[Record]) -> Summary:
         return summarise(out, finished, requested)
+
+    def exhibits(self, folder: Location, run: Record, *, is_first: bool) -> Exhibits:
+        from rayworld.pipelines.reader.exhibits import exhibits
+
+        return exhibits(folder, run, with_plans=is_first)

@@ -10,7 +10,7 @@ from rayworld.data.study import WEIGHTS, Record
 from rayworld.explore.settings import METHODS as EXPLORATIONS
 from rayworld.explore.settings import RETURNS, StrategySettings
 from rayworld.pipelines.explore.pipeline import game_name
-from rayworld.pipelines.pipeline import Home, Pipeline, Placement, Values, Work
+from rayworld.pipelines.pipeline import Exhibits, Home, Pipeline, Placement, Values, Work
 from rayworld.pipelines.wodid.recipes import Recipe, read_recipes
 from rayworld.pipelines.wodid.run import AGENT_GIF, CURVE, PREDICTION_GIF, WodidRun
 from rayworld.pipelines.wodid.settings import (
@@ -40,6 +40,7 @@ class Wodid(Pipeline):
     free_axes = ("prefill", "method", "seed")
     budgets = ("steps", "eval_episodes")
     headline = "mean_return"
+    costs = ("steps", "updates", "eval_episodes")
     paths = ("archive",)
     implied: ClassVar = {
         "preset": PRESETS,
@@ -88,3 +89,7 @@ class Wodid(Pipeline):
             "pictures": f"{out / LEARNING}; {run / AGENT_GIF}" + (f", with {PREDICTION_GIF}" if is_probed else ""),
         }
         return summarise(finished, lambda record: out / record["path"] / CURVE, places)
+
+    def exhibits(self, folder: Location, run: Record, *, is_first: bool) -> Exhibits:
+        prediction = {"The model's open-loop prediction": PREDICTION_GIF} if run["prediction_error"] else {}
+        return {caption: (folder / file).read for caption, file in {"The agent": AGENT_GIF, **prediction}.items()}

@@ -22,7 +22,7 @@ class Bench(Tool):
     purpose = "Time one update of DreamerV2 on this machine, beside its rate of matrix products. Needs no Ray."
     settings = BenchSettings
 
-    def run(self, stated: Values, operand: str) -> str:
+    def run(self, stated: Values) -> str:
         from rayworld.dreamer.timing import time_updates  # Deferred: --help needs no torch.
 
         settings = BenchSettings.from_flat(stated)

@@ -1,0 +1,52 @@
+"""What an agent expects to happen from one scene."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rayworld.data.scene import HELD, ON_FLOOR, PLACE, Poses, Scene
+
+DECISIVE = 0.1
+"""A sentence with this much influence is highlighted."""
+
+
+class Step(NamedTuple):
+    action: int
+    poses: Poses  # [N, 3]; after it
+    chance: float
+    reward: float
+    ends: bool
+
+
+class Sentence(NamedTuple):
+    text: str
+    influence: float  # From 0 to 1: the most that deleting it changes any step's predicted chance or reward.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    scene: Scene
+    values: list[float]  # Of each action.
+    steps: list[Step]  # Each is the best action and its likeliest outcome.
+    moves: dict[int, dict[tuple[int, int], float]]  # For each other object that may move first, its shifts' chances.
+    win: float
+    loss: float  # What the two leave is the chance that the game outlasts the forecast.
+    sentences: list[Sentence]
+
+    @property
+    def track(self) -> Poses:  # [steps + 1, N, 3]
+        return np.stack([self.scene.poses, *(step.poses for step in self.steps)])
+
+    @property
+    def taken(self) -> list[str]:
+        """What the agent picks up, in order."""
+        is_held = self.track[..., PLACE] == HELD
+        return [self.scene.names[index] for index in np.nonzero(is_held[1:] & ~is_held[:-1])[1].tolist()]
+
+    @property
+    def met(self) -> list[str]:
+        """What shares the agent's cell as the game ends."""
+        agent, *others = self.steps[-1].poses.tolist()
+        here = [*agent[:PLACE], ON_FLOOR] if self.steps[-1].ends else None
+        return [name for name, pose in zip(self.scene.names[1:], others, strict=True) if pose == here]

@@ -1,0 +1,119 @@
+"""What a report says of a study of any command, finished or not."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from rayworld.base.errors import RayworldError
+from rayworld.data.storage import Location
+from rayworld.data.study import FINISHED, Record, Results
+from rayworld.pipelines.pipeline import Pipeline
+from rayworld.report.curves import read_curves
+from rayworld.report.page import Chapter, Picture, Table
+from rayworld.report.pictures import curve_panels
+from rayworld.report.published import published
+from rayworld.report.spread import Estimate, interquartile_mean_of, mean_of
+from rayworld.report.table import Row, group_seeds, short_number
+
+MOST_CURVES, MOST_PICTURED = 120, 4
+Arm = tuple[Row, list[Record]]
+_SPREAD = (
+    "Intervals are at 95% across seeds: Student's for the mean, and a bootstrap's for the interquartile mean, which is "
+    "too narrow with few seeds. The paper's figure is for its own networks and budget."
+)
+
+
+def chapter_of(pipeline: Pipeline, study: Location, results: Results) -> Chapter:
+    runs = results.runs
+    finished, statuses = [run for run in runs if run["status"] == FINISHED], Counter(run["status"] for run in runs)
+    arms = _arms(pipeline, runs)
+    tables, exhibits = [], [("Learning curves, a line for each run", lambda: _curves(study, arms))]
+    if finished:
+        summary = pipeline.summary(study, finished, finished)
+        title = f"{pipeline.headline.replace('_', ' ').capitalize()} across seeds"
+        tables = [Table(title, _across_seeds(pipeline, finished), _SPREAD)]
+        tables.append(Table("Results", summary.shown, " ".join(summary.remarks)))
+        exhibits += [("Each arm's return in training", draw) for draw in summary.pictures.values()]
+    samples = [seeds[0] for _, seeds in _arms(pipeline, finished)]
+    pictures, omissions = [], []
+    for caption, draw in (*exhibits, *_exhibits(pipeline, study, samples[:MOST_PICTURED])):
+        try:
+            if content := draw():
+                pictures.append(Picture(caption, content))
+        except RayworldError as error:
+            omissions.append(f"Left out: {caption}, because {error}")
+    if len(samples) > MOST_PICTURED or len(runs) > MOST_CURVES:
+        omissions.append(
+            f"Curves are of the first {MOST_CURVES} runs, and other pictures of the first {MOST_PICTURED} arms. "
+            "`rayworld report` on a run's folder shows any other."
+        )
+    standing = ", ".join(f"{count} {status}" for status, count in statuses.items())
+    return Chapter(
+        name=study.name,
+        standing=f"Runs of rayworld {pipeline.name}: {standing}. Source fingerprint: {results.code}.",
+        results=tables,
+        pictures=pictures,
+        omissions=omissions,
+        details=[_costs(pipeline, runs), _settings(runs)],
+        invocations=results.invocations,
+    )
+
+
+def _arms(pipeline: Pipeline, runs: list[Record]) -> list[Arm]:
+    named = [name for name in pipeline.naming if name != "seed"]
+    return group_seeds(runs, named, implying=named) if runs else []
+
+
+def _across_seeds(pipeline: Pipeline, finished: list[Record]) -> list[Row]:
+    def shown(estimate: Estimate) -> str:
+        interval = " ({} to {})".format(*map(short_number, estimate.interval)) if estimate.interval else ""
+        return short_number(estimate.value) + interval
+
+    rows = []
+    for settings, seeds in _arms(pipeline, finished):
+        values = [run[pipeline.headline] for run in seeds]
+        row = settings | {"mean": shown(mean_of(values)), "interquartile mean": shown(interquartile_mean_of(values))}
+        row["the paper"] = published(pipeline.name, seeds[0]["settings"])
+        if "optimum" in seeds[0]:
+            row["optimum"] = (
+                f"{'≈' * (not seeds[0]['optimum_exact'])}{best:.4f}" if (best := seeds[0]["optimum"]) else ""
+            )
+        rows.append(row)
+    return rows
+
+
+def _curves(study: Location, arms: list[Arm]) -> bytes | None:
+    differing = [name for name in (arms[0][0] if arms else ()) if len({arm[name] for arm, _ in arms}) > 1]
+    labelled = [
+        (", ".join(f"{name} {settings[name]}" for name in differing if name != "seeds"), run)
+        for settings, seeds in arms
+        for run in seeds
+    ]
+    curves = [(label, read_curves(study, run["path"].removeprefix("runs/"))) for label, run in labelled[:MOST_CURVES]]
+    return curve_panels(curves)
+
+
+def _exhibits(pipeline: Pipeline, study: Location, runs: list[Record]) -> Iterator[tuple[str, Callable[[], Any]]]:
+    for run in runs:
+        for caption, draw in pipeline.exhibits(study / run["path"], run, is_first=run is runs[0]).items():
+            yield f"{caption} ({run['path']})", draw
+
+
+def _costs(pipeline: Pipeline, runs: list[Record]) -> Table:
+    measured = dict.fromkeys((pipeline.headline, "seconds", *pipeline.costs))
+    rows = [
+        {"run": run["path"], "status": ": ".join(filter(None, (run["status"], run.get("error"))))}
+        | {name.replace("_", " "): short_number(run.get(name)) for name in measured}
+        for run in runs
+    ]
+    totals = {name: sum(run.get(name) or 0 for run in runs) for name in ("seconds", pipeline.costs[0])}
+    spent = " and ".join(f"{total:,.0f} {name}" for name, total in totals.items())
+    return Table("Runs, and what they spent", rows, f"In all, {spent}. Runs overlap in time, and may share their data.")
+
+
+def _settings(runs: list[Record]) -> Table:
+    rows = []
+    for name in runs[0]["settings"] if runs else ():
+        values = dict.fromkeys(str(run["settings"][name]) for run in runs)
+        rows.append({"setting": name, "value": " | ".join(values)})
+    return Table("Settings", rows, "Bars part the values of a setting that varies; results.json has each run's.")

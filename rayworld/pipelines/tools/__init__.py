@@ -1,0 +1,1 @@
+"""Commands that run in this process, with no Ray and no study."""

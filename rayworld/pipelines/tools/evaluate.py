@@ -1,0 +1,148 @@
+"""`rayworld evaluate`: a saved agent plays more episodes, on this machine's cores."""
+
+import itertools
+import multiprocessing
+import statistics
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from rayworld.base.errors import InputError, brief
+from rayworld.base.settings import Settings, group, setting
+from rayworld.base.threads import use_one_thread
+from rayworld.envs.rtfm.spec import PAPER_VARIANTS
+from rayworld.pipelines.pipeline import Tool, Values
+from rayworld.pipelines.tools.files import target
+from rayworld.pipelines.tools.saved import RUN, AgentSettings, DealSettings, Saved
+from rayworld.report.scores import score_figures
+from rayworld.report.table import Row, as_markdown
+from rayworld.report.win_rates import wilson_interval
+from rayworld.rollout.jobs import SHARD_EPISODES, EvaluateJob
+from rayworld.rollout.pixels.jobs import ScoreJob
+from rayworld.rollout.pixels.settings import GameSettings
+
+_FILMED = 3
+_JOBS_A_PROCESS = 4  # With fewer, starting it costs more than it saves.
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Shared(Settings):
+    eval_episodes: int = setting(50, "episodes, each from a true reset", within=(1, 1_000_000))
+    seed: int = setting(0, "decides the deals", within=(0, 2**32 - 1))
+    gif: str = setting("", "save the first episode, or Reader's first three, in this .gif file")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OfReader(AgentSettings, DealSettings, _Shared):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OfDreamer(_Shared):
+    env: str = setting("", "Dreamer: a game with the same frames and actions")
+    greedy: bool = setting(False, "Dreamer: whether to take the likeliest action instead of drawing one")
+    game: GameSettings = GameSettings()  # noqa: RUF009
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateSettings(_OfDreamer, _OfReader):
+    pass
+
+
+class Evaluate(Tool):
+    name = "evaluate"
+    purpose = "Evaluate a trained agent again, with no training. Every setting left out is the run's own."
+    settings = EvaluateSettings
+    operands = (RUN,)
+    axes = ("variant", "size", "wording", "search.planner", "search.simulations")
+
+    def run(self, stated: Values, *, run: str) -> str:
+        saved = Saved.open(run)
+        kind, command = (_OfDreamer, "wodid") if saved.is_dreamer else (_OfReader, "reader")
+        if foreign := [name for name in stated if name not in dict(kind.leaves())]:
+            raise InputError(f"{foreign[0]} does not apply to a run of `rayworld {command}`")
+        return as_markdown(_score(saved, stated) if saved.is_dreamer else _win_rates(saved, stated, self.axes))
+
+
+def _win_rates(saved: Saved, stated: Values, axes: Sequence[str]) -> list[Row]:
+    grid = {name: stated[name] for name in axes if name in stated}
+    if [variant.lower() for variant in grid.get("variant", ())] == ["all"]:
+        grid["variant"] = PAPER_VARIANTS
+    choices = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+    cases = [_OfReader.from_flat(saved.defaults(_OfReader) | stated | choice) for choice in choices]
+    if (film := cases[0].gif and target("gif", cases[0].gif, "gif")) and len(cases) > 1:
+        raise InputError("--gif films one evaluation, and these settings make several")
+    games, episodes = [case.spec(saved.game) for case in cases], range(cases[0].eval_episodes)
+    jobs = [
+        saved.job(case, game, case.seed, episodes[first : first + SHARD_EPISODES])
+        for case, game in zip(cases, games, strict=True)
+        for first in episodes[::SHARD_EPISODES]
+    ]
+    wins, rows = iter(_on_all_cores(_wins, jobs)), []
+    for case in cases:
+        won, flat = sum(itertools.islice(wins, len(jobs) // len(cases))), case.flat()
+        rate = {"win rate": f"{won / len(episodes):.3f}"}
+        rate["95% interval"] = "{:.3f} to {:.3f}".format(*wilson_interval(won, len(episodes)))
+        rows.append({name: flat[name] for name in ("variant", "size", *grid, "eval_split", "eval_episodes")} | rate)
+    if film:
+        from rayworld.report.replays import replay  # Deferred: --help needs no matplotlib, numba or emulator.
+        from rayworld.rollout.worker import evaluate
+
+        film.write(replay(evaluate(saved.job(cases[0], games[0], cases[0].seed, episodes[:_FILMED]))))
+    return rows
+
+
+def _wins(job: EvaluateJob) -> int:
+    from rayworld.rollout.worker import evaluate
+
+    return int(evaluate(job).won.sum())
+
+
+def _score(saved: Saved, stated: Values) -> list[Row]:
+    about, settings = saved.stored.about, _OfDreamer.from_flat(saved.defaults(_OfDreamer) | stated)
+    if ":" in settings.env and "env" not in stated:
+        raise InputError(
+            f"this run's game is {brief(settings.env)}, and a run is never trusted to name a module to import; "
+            "give that as --env"
+        )
+    _check_game(settings, about["image"], about["actions"], group(about["settings"], "model")["side"])
+
+    from rayworld.rollout.pixels.scoring import score
+
+    whole = ScoreJob(
+        env=settings.env,
+        game=settings.game,
+        seed=settings.seed,
+        episodes=range(settings.eval_episodes),
+        player="policy",
+        source=saved.file,
+        greedy=settings.greedy,
+        film=target("gif", settings.gif, "gif") if settings.gif else None,
+    )
+    returns = list(itertools.chain(*_on_all_cores(score, whole.shards())))
+    spread = {"median": statistics.median(returns), "lowest": min(returns), "highest": max(returns)}
+    figures = {name.replace("_", " "): f"{value:,.6g}" for name, value in (score_figures(returns) | spread).items()}
+    return [{"env": settings.env} | figures]
+
+
+def _check_game(settings: _OfDreamer, image: list[int], actions: int, side: int) -> None:
+    from rayworld.envs.pixels.opening import describe_game
+
+    game = describe_game(settings.env, settings.game.sticky, settings.game.noops)
+    if (list(game.image(side)), game.actions) != (image, actions):
+        raise InputError(
+            f"the policy has {actions} actions and sees frames of {image}; "
+            f"{settings.env} has {game.actions} and {list(game.image(side))}"
+        )
+
+
+def _on_all_cores(function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
+    import numba  # It counts only the cores that this process may use.
+
+    processes = min(numba.config.NUMBA_DEFAULT_NUM_THREADS, len(jobs) // _JOBS_A_PROCESS)
+    if processes < 2:
+        use_one_thread()
+        return list(map(function, jobs))
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), use_one_thread) as pool:
+        return list(pool.map(function, jobs))

@@ -1,0 +1,140 @@
+"""Plans as a picture, side by side."""
+
+import io
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import FancyArrowPatch, Rectangle
+
+from rayworld.data.plan import DECISIVE, Plan
+from rayworld.data.scene import ON_FLOOR, PLACE
+from rayworld.envs.rtfm.room_picture import LINE, Sheet, draw_piece
+from rayworld.envs.rtfm.room_text import legend_of, wrapped
+from rayworld.envs.rtfm.spec import MOVES
+from rayworld.report.plan_text import intent, odds, value_text
+
+_OURS, _THEIRS = "#08519c", "#b2432b"
+_MARGIN, _SIDEBAR, _COMPASS, _ENTRY = 0.35, 2.5, 1.45, 0.23
+_MOST_COMPASSES = 4
+
+
+def plans_picture(plans: Mapping[str, Plan], kind: str = "png") -> bytes:
+    """All plans are of one room. `kind` is png or svg."""
+    side = min(max(4.2, 0.7 * (next(iter(plans.values())).scene.size - 2)), 14)
+    panels = [_Panel(title, plan, side) for title, plan in plans.items()]
+    top = _MARGIN + LINE * (max(len(panel.heading) for panel in panels) + 2.2)
+    below = top + max(panel.middle_height for panel in panels)
+    width = side + _SIDEBAR + 2 * _MARGIN
+    sheet = Sheet(width * len(panels), below + LINE * (max(len(panel.manual) for panel in panels) + 5))
+    for number, panel in enumerate(panels):
+        panel.draw(sheet, number * width + _MARGIN, top, below)
+    file = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}):
+        sheet.figure.savefig(file, format=kind, metadata={"Date": None})
+    return file.getvalue()
+
+
+class _Panel:
+    def __init__(self, title: str, plan: Plan, side: float) -> None:
+        self._title, self._plan, self._side = title, plan, side
+        columns = int(11.5 * (side + _SIDEBAR))
+        self.heading = wrapped("Goal: ", plan.scene.goal, columns) + wrapped("Plan: ", intent(plan), columns)
+        self.manual = [
+            (line, influence, number == 0)
+            for text, influence in plan.sentences
+            for number, line in enumerate(wrapped("", text, columns - 4))
+        ]
+        self._moves = list(plan.moves.items())[:_MOST_COMPASSES]
+        sidebar = _ENTRY * (len(legend_of(plan.scene)) + len(MOVES) + 3) + _COMPASS * math.ceil(len(self._moves) / 2)
+        self.middle_height = max(side, sidebar)
+
+    def draw(self, sheet: Sheet, left: float, top: float, below: float) -> None:
+        sheet.write(left, _MARGIN - 0.08, f"{self._title}: {odds(self._plan)}", 12, weight="bold")
+        for row, line in enumerate(self.heading, 1):
+            sheet.write(left, _MARGIN + LINE * row, line, 10)
+        _draw_paths(sheet.room(self._plan.scene, left, top, self._side), self._plan)
+        key = "Solid arrows: your moves, in order. Dotted: the others' likeliest paths. Star: the end."
+        sheet.write(left, below + LINE, key, 8, color="0.3")
+        self._draw_sidebar(sheet, left + self._side + 0.2, top - 0.13)
+        self._draw_manual(sheet, left, below + 2.6 * LINE)
+
+    def _draw_sidebar(self, sheet: Sheet, left: float, at: float) -> None:
+        plan = self._plan
+        for index, name in legend_of(plan.scene):
+            sheet.legend_entry(plan.scene, index, name, left, at := at + _ENTRY)
+        sheet.write(left, at := at + 1.4 * _ENTRY, "Value of each first move", weight="bold")
+        zero, reach = left + 1.75, max(1, *(abs(value) for value in plan.values if math.isfinite(value)), 0) / 0.5
+        for action, value in enumerate(plan.values):
+            is_best = action == plan.steps[0].action
+            style: dict[str, Any] = {"weight": "bold" if is_best else "normal"}
+            sheet.write(left, at := at + 0.2, MOVES[action] + " ◀" * is_best, **style)
+            sheet.write(left + 1.18, at, value_text(value), ha="right", **style)
+            if math.isfinite(value):
+                sheet.page.add_patch(
+                    Rectangle((zero, at - 0.06), value / reach, 0.12, color=_OURS if is_best else "0.6")
+                )
+        sheet.page.vlines(zero, at - 0.2 * len(MOVES) + 0.1, at + 0.1, "black", linewidth=0.8)
+        if self._moves:
+            sheet.write(left, at := at + 1.4 * _ENTRY, "Predicted next moves", weight="bold")
+        for number, (index, chances) in enumerate(self._moves):
+            centre = np.array([left + 0.55 + 1.25 * (number % 2), at + _COMPASS * (number // 2 + 0.45)])
+            draw_piece(sheet.page, plan.scene, index, tuple(centre), 15)
+            for shift, chance in chances.items():
+                if any(shift):
+                    way = np.array(shift) / np.hypot(*shift)
+                    _arrow(sheet.page, centre + 0.14 * way, centre + 0.33 * way, _THEIRS, 0.6 + 2.5 * chance)
+                    x, y = centre + way * [0.47, 0.43]
+                    sheet.write(x, y, f"{chance:.0%}", 7.5, ha="center")
+                else:
+                    sheet.write(centre[0], centre[1] + 0.62, f"stays {chance:.0%}", 7.5, ha="center")
+
+    def _draw_manual(self, sheet: Sheet, left: float, at: float) -> None:
+        sheet.write(
+            left, at, "Manual, with each sentence's influence. ▶ marks what the plan depends on.", weight="bold"
+        )
+        for row, (line, influence, is_first) in enumerate(self.manual, 1):
+            middle, is_decisive = at + LINE * (row + 0.2), influence >= DECISIVE
+            if is_decisive:
+                band = Rectangle((left, middle - LINE / 2), self._side + _SIDEBAR, LINE, facecolor="#fff3b0")
+                sheet.page.add_patch(band)
+            if is_first:
+                sheet.write(left + 0.5, middle, f"{'▶ ' * is_decisive}{influence:.2f}", ha="right")
+            sheet.write(left + 0.62, middle, line)
+
+
+def _arrow(axes: Axes, start: Any, end: Any, colour: str, width: float) -> None:
+    style: dict[str, Any] = {"shrinkA": 0, "shrinkB": 0, "mutation_scale": 6 + 3 * width, "zorder": 3}
+    axes.add_patch(FancyArrowPatch(tuple(start), tuple(end), arrowstyle="-|>", color=colour, linewidth=width, **style))
+
+
+def _draw_paths(axes: Axes, plan: Plan) -> None:
+    track = plan.track
+    for index in range(1, track.shape[1]):
+        path = track[track[:, index, PLACE] == ON_FLOOR, index, :PLACE]
+        if len(path) and np.ptp(path, axis=0).any():
+            aside = 0.05 * (index % 3 - 1)
+            axes.plot(*(path + aside).T, ":", color=_THEIRS, linewidth=1.5, zorder=1)
+            axes.plot(*(path[-1] + aside), ".", color=_THEIRS, zorder=1)
+    turns = defaultdict(list)
+    for turn, edge in enumerate(pairwise(map(tuple, track[:, 0, :PLACE].tolist())), 1):
+        turns[edge].append(str(turn))
+    label: dict[str, Any] = {"size": 8, "weight": "bold", "color": _OURS, "ha": "center", "va": "center", "zorder": 7}
+    for (start, end), numbers in turns.items():
+        way, text = np.subtract(end, start), ",".join(numbers[:3]) + "…" * (len(numbers) > 3)
+        if not way.any():
+            axes.text(start[0], start[1] + 0.39, f"{text} wait", **label)
+            continue
+        # Each keeps to its right, so that a way back does not cover the way out.
+        right = np.array([-way[1], way[0]]) / np.hypot(*way)
+        _arrow(axes, start + 0.22 * way + 0.11 * right, end - 0.22 * way + 0.11 * right, _OURS, 2.2)
+        backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
+        x, y = start + 0.5 * way + 0.27 * right
+        axes.text(x, y, text, bbox=backing, **label)
+    if plan.steps[-1].ends:
+        axes.plot(*(track[-1, 0, :PLACE] + [0.3, -0.3]), "*", markersize=15, color=_OURS, zorder=6)

@@ -1,0 +1,16 @@
+# The Reader paper's learned methods, at their published widths or near them, with minutes of one core each.
+version: 1
+variant: one-sl
+eval_episodes: 200
+cases:
+  - preset: paper
+    frames: 300_000
+    model.dropout: 0
+    train: {updates: 4_000, batch: 64, learning_rate: 0.001, warm_up: 50, decay: 0.5, reseeding: 500}
+    search.simulations: 30
+  - method: transformer
+    frames: 300_000
+    train: {updates: 2_000, batch: 64}
+    search.simulations: 30
+  - method: txt2pi
+    frames: 100_000
