@@ -15,6 +15,7 @@ MANUAL = (
     "it takes grandmasters arms to defeat lightning beasts. wolf serve the rebel enclave. "
     "the star alliance recruits jaguar. panther have sworn loyalty to the order of the forest."
 )
+MARKUP = "<script>x</script><b>&amp; $x^2$ [red]a[/] \x1b[31m"
 
 
 def scene(**changes):

@@ -11,7 +11,7 @@ from rayworld.pipelines import trials
     ("arguments", "cause"),
     [
         ("--variant two-nl-shufle", "did you mean 'two-nl-shuffle'?); choose from: one-sl, "),
-        ("--method best", "choose from: reader, oracle, random"),
+        ("--method best", "choose from: reader, transformer, txt2pi, oracle, random"),
         ("--frames many", "frames must be a whole number from 1 to 100000000, got 'many'"),
         ("--seed -1", "seed must be a whole number from 0"),
         ("--size 4", "size must be a whole number from 5 to 64"),

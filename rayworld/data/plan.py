@@ -1,14 +1,14 @@
 """What an agent expects to happen from one scene."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rayworld.data.scene import HELD, ON_FLOOR, PLACE, Poses, Scene
 
-DECISIVE = 0.1
-"""A sentence with this much influence is highlighted."""
+_LEAST_INFLUENCE, _SHARE_OF_GREATEST = 0.05, 0.2
 
 
 class Step(NamedTuple):
@@ -21,7 +21,7 @@ class Step(NamedTuple):
 
 class Sentence(NamedTuple):
     text: str
-    influence: float  # From 0 to 1: the most that deleting it changes any step's predicted chance or reward.
+    influence: float  # From 0 to 1: how much it adds, on average, to some step's predicted chance or reward.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +33,12 @@ class Plan:
     win: float
     loss: float  # What the two leave is the chance that the game outlasts the forecast.
     sentences: list[Sentence]
+
+    @cached_property
+    def decisive(self) -> set[Sentence]:
+        greatest = max((sentence.influence for sentence in self.sentences), default=0)
+        least = max(_LEAST_INFLUENCE, _SHARE_OF_GREATEST * greatest)
+        return {sentence for sentence in self.sentences if sentence.influence >= least}
 
     @property
     def track(self) -> Poses:  # [steps + 1, N, 3]

@@ -1,6 +1,7 @@
 """Following an agent's choices through its own model, to say what it expects and why."""
 
 import dataclasses
+import itertools
 from collections import defaultdict
 from typing import Any, NamedTuple
 
@@ -18,9 +19,11 @@ from rayworld.search.planners import planner_for
 from rayworld.search.states import Nodes
 
 TURNS = 60
-FUTURES = 48  # Distinct states followed at once.
+FUTURES = 48  # Distinct states followed at once, at first.
+_EFFORT = 15_000  # With this many states met, half as many are followed, so that a large room takes little longer.
 LATER_SIMULATIONS = 32
 _NEGLIGIBLE, _RARE = 0.003, 0.02
+_MANUALS = 256  # About as many are tried, however many sentences there are.
 _WORDS_AT_ONCE = 20_000
 
 
@@ -105,7 +108,8 @@ class Foresight:
             going = np.bincount(branches.child, results @ (1 - self._ends))
             if (left := going.sum()) < _NEGLIGIBLE:
                 break
-            nodes, mass = _thinned(going, int(np.ceil(FUTURES * np.sqrt(left))), random.random())
+            count = FUTURES * np.sqrt(left) / (1 + (self._world.states.count / _EFFORT) ** 2)
+            nodes, mass = _thinned(going, int(np.ceil(count)), random.random())
             poses = self._world.poses(nodes)
             actions = self._values(poses).argmax(1)
         return win, loss
@@ -126,12 +130,18 @@ class Foresight:
         return moves
 
     def _influences(self, steps: list[Step]) -> list[Sentence]:
+        """Banzhaf's index. Deleting one sentence alone shows too little, as the model infers it from the others."""
         sentences = split_sentences(self._scene.manual)
-        manuals = [" ".join(sentences[:index] + sentences[index + 1 :]) for index in range(len(sentences) + 1)]
+        count = len(sentences)
+        kept = np.random.default_rng(0).random((1 + _MANUALS // (count + 1), 1, count)) < 0.5
+        kept[0] = True
+        masks = (kept ^ np.eye(count + 1, count, -1, np.bool_)).reshape(len(kept) * (count + 1), count)
+        manuals = [" ".join(itertools.compress(sentences, mask)) for mask in masks]
         at_once = 1 + _WORDS_AT_ONCE // (len(self._scene.manual.split()) + 50 * len(steps))
         parts = [self._predictions(manuals[at : at + at_once], steps) for at in range(0, len(manuals), at_once)]
-        *without, whole = np.concatenate(parts)
-        return [Sentence(text, float(abs(other - whole).max())) for text, other in zip(sentences, without, strict=True)]
+        predicted = np.concatenate(parts).reshape(len(kept), count + 1, -1)
+        gains = (predicted[:, :1] - predicted[:, 1:]) * np.where(kept, 1, -1).mT
+        return list(map(Sentence, sentences, abs(gains.mean(0)).max(1).tolist()))
 
     def _predictions(self, manuals: list[str], steps: list[Step]) -> NDArray[np.float64]:
         """[manuals, steps, 2]: each step's chance, and its reward as a share of the rewards' range."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 from tensorboard.compat.proto.event_pb2 import Event
-from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.compat.proto.summary_pb2 import Summary, SummaryMetadata
 from tensorboard.compat.tensorflow_stub.pywrap_tensorflow import masked_crc32c
 from tensorboard.summary.writer.record_writer import RecordWriter
 
@@ -40,7 +40,11 @@ class Reporter:
         self._latest = progress
         self._show(progress)
         if progress.metrics:
-            values = [Summary.Value(tag=f"{progress.stage}/{k}", simple_value=v) for k, v in progress.metrics.items()]
+            unit = SummaryMetadata(summary_description=progress.unit)
+            values = [
+                Summary.Value(tag=f"{progress.stage}/{name}", simple_value=value, metadata=unit)
+                for name, value in progress.metrics.items()
+            ]
             self._events.append(Event(wall_time=time.time(), step=progress.done, summary=Summary(value=values)))
         if progress.done == progress.total or time.monotonic() > self._flushed_at + FLUSH_SECONDS:
             self._flush()
@@ -55,16 +59,16 @@ class Reporter:
         self._events, self._flushed_at = [], time.monotonic()
 
 
-def read_curves(study: Location, run: str) -> dict[str, NDArray[np.float64]]:
-    """For each curve of learning, a row of steps and a row of values. Of repeated steps, the later counts."""
-    folder, points = study / FOLDER / run, defaultdict[str, dict[int, float]](dict)
+def read_curves(study: Location, run: str) -> dict[tuple[str, str], NDArray[np.float64]]:
+    """By name and unit of step, a row of steps and a row of values. Of repeated steps, the later counts."""
+    folder, points = study / FOLDER / run, defaultdict[tuple[str, str], dict[int, float]](dict)
     for name in sorted(name for name in folder.listing() if name.startswith(_PREFIX)):
         for event in _events(folder / name):
             for value in event.summary.value:
                 if not value.tag.startswith(_NOT_LEARNING) and math.isfinite(value.simple_value):
-                    points[value.tag][event.step] = value.simple_value
-    curves = {tag: np.array(sorted(values.items())).T for tag, values in points.items()}
-    return {tag: curve for tag, curve in curves.items() if curve[1].any()}
+                    points[value.tag, value.metadata.summary_description][event.step] = value.simple_value
+    curves = {key: np.array(sorted(values.items())).T for key, values in points.items()}
+    return {key: curve for key, curve in curves.items() if curve[1].any()}
 
 
 def _events(file: Location) -> Iterator[Event]:

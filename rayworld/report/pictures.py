@@ -20,7 +20,6 @@ _LEAST_SIDE = 200
 _FRAME_MILLISECONDS, _LEAST_MILLISECONDS, _LAST_MILLISECONDS = 60, 5_000, 2_000
 _PANEL_SIDE, _MARGIN = 128, 18
 _SHEET_COLUMNS, _CELL_INCHES = 8, 1.7
-_UNITS = {"explore": "steps", "pretrain": "updates"}
 
 
 def animation(frames: Sequence[Image]) -> bytes:
@@ -74,8 +73,8 @@ def learning_curves(arms: Sequence[tuple[str, Sequence[Sequence[tuple[float, flo
     return _png(figure)
 
 
-def curve_panels(runs: Sequence[tuple[str, Mapping[str, NDArray[np.float64]]]]) -> bytes | None:
-    """A panel for each name. A run has its arm's label, and for each name the rows of steps and of values."""
+def curve_panels(runs: Sequence[tuple[str, Mapping[tuple[str, str], NDArray[np.float64]]]]) -> bytes | None:
+    """A panel for each curve of `read_curves`. Each run comes with its arm's label."""
     if not (names := list(dict.fromkeys(name for _, curves in runs for name in curves))):
         return None
     labels, columns = list(dict.fromkeys(label for label, _ in runs)), min(len(names), 4)
@@ -90,8 +89,8 @@ def curve_panels(runs: Sequence[tuple[str, Mapping[str, NDArray[np.float64]]]]) 
         if values.max() > 100 * values.min() > 0:
             axes.set_yscale("log")
             axes.minorticks_off()
-        axes.set_title(visible(name), fontsize=10, parse_math=False)
-        axes.set_xlabel(_UNITS.get(name.partition("/")[0], "updates, or steps if it learns as it plays"), fontsize=8)
+        axes.set_title(visible(name[0]), fontsize=10, parse_math=False)
+        axes.set_xlabel(visible(name[1]), fontsize=8, parse_math=False)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.tick_params(labelsize=8)
         axes.grid(alpha=0.3)

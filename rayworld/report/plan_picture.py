@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch, Rectangle
 
-from rayworld.data.plan import DECISIVE, Plan
+from rayworld.data.plan import Plan
 from rayworld.data.scene import ON_FLOOR, PLACE
 from rayworld.envs.rtfm.room_picture import LINE, Sheet, draw_piece
 from rayworld.envs.rtfm.room_text import legend_of, wrapped
@@ -20,7 +20,7 @@ from rayworld.envs.rtfm.spec import MOVES
 from rayworld.report.plan_text import intent, odds, value_text
 
 _OURS, _THEIRS = "#08519c", "#b2432b"
-_MARGIN, _SIDEBAR, _COMPASS, _ENTRY = 0.35, 2.5, 1.45, 0.23
+_MARGIN, _SIDEBAR, _COMPASS, _ENTRY = 0.35, 2.75, 1.45, 0.23
 _MOST_COMPASSES = 4
 
 
@@ -43,12 +43,12 @@ def plans_picture(plans: Mapping[str, Plan], kind: str = "png") -> bytes:
 class _Panel:
     def __init__(self, title: str, plan: Plan, side: float) -> None:
         self._title, self._plan, self._side = title, plan, side
-        columns = int(11.5 * (side + _SIDEBAR))
+        columns = int(12 * (side + _SIDEBAR))
         self.heading = wrapped("Goal: ", plan.scene.goal, columns) + wrapped("Plan: ", intent(plan), columns)
         self.manual = [
-            (line, influence, number == 0)
-            for text, influence in plan.sentences
-            for number, line in enumerate(wrapped("", text, columns - 4))
+            (line, sentence, number == 0)
+            for sentence in plan.sentences
+            for number, line in enumerate(wrapped("", sentence.text, columns - 4))
         ]
         self._moves = list(plan.moves.items())[:_MOST_COMPASSES]
         sidebar = _ENTRY * (len(legend_of(plan.scene)) + len(MOVES) + 3) + _COMPASS * math.ceil(len(self._moves) / 2)
@@ -59,7 +59,7 @@ class _Panel:
         for row, line in enumerate(self.heading, 1):
             sheet.write(left, _MARGIN + LINE * row, line, 10)
         _draw_paths(sheet.room(self._plan.scene, left, top, self._side), self._plan)
-        key = "Solid arrows: your moves, in order. Dotted: the others' likeliest paths. Star: the end."
+        key = "Solid arrows: your moves, in order. Dotted: the others' likeliest paths. Dashed box: the end."
         sheet.write(left, below + LINE, key, 8, color="0.3")
         self._draw_sidebar(sheet, left + self._side + 0.2, top - 0.13)
         self._draw_manual(sheet, left, below + 2.6 * LINE)
@@ -83,7 +83,7 @@ class _Panel:
         if self._moves:
             sheet.write(left, at := at + 1.4 * _ENTRY, "Predicted next moves", weight="bold")
         for number, (index, chances) in enumerate(self._moves):
-            centre = np.array([left + 0.55 + 1.25 * (number % 2), at + _COMPASS * (number // 2 + 0.45)])
+            centre = np.array([left + 0.58 + 1.36 * (number % 2), at + _COMPASS * (number // 2 + 0.45)])
             draw_piece(sheet.page, plan.scene, index, tuple(centre), 15)
             for shift, chance in chances.items():
                 if any(shift):
@@ -98,13 +98,13 @@ class _Panel:
         sheet.write(
             left, at, "Manual, with each sentence's influence. ▶ marks what the plan depends on.", weight="bold"
         )
-        for row, (line, influence, is_first) in enumerate(self.manual, 1):
-            middle, is_decisive = at + LINE * (row + 0.2), influence >= DECISIVE
+        for row, (line, sentence, is_first) in enumerate(self.manual, 1):
+            middle, is_decisive = at + LINE * (row + 0.2), sentence in self._plan.decisive
             if is_decisive:
                 band = Rectangle((left, middle - LINE / 2), self._side + _SIDEBAR, LINE, facecolor="#fff3b0")
                 sheet.page.add_patch(band)
             if is_first:
-                sheet.write(left + 0.5, middle, f"{'▶ ' * is_decisive}{influence:.2f}", ha="right")
+                sheet.write(left + 0.5, middle, f"{'▶ ' * is_decisive}{sentence.influence:.2f}", ha="right")
             sheet.write(left + 0.62, middle, line)
 
 
@@ -118,23 +118,24 @@ def _draw_paths(axes: Axes, plan: Plan) -> None:
     for index in range(1, track.shape[1]):
         path = track[track[:, index, PLACE] == ON_FLOOR, index, :PLACE]
         if len(path) and np.ptp(path, axis=0).any():
-            aside = 0.05 * (index % 3 - 1)
+            aside = -0.04 * (index % 4)
             axes.plot(*(path + aside).T, ":", color=_THEIRS, linewidth=1.5, zorder=1)
             axes.plot(*(path[-1] + aside), ".", color=_THEIRS, zorder=1)
     turns = defaultdict(list)
     for turn, edge in enumerate(pairwise(map(tuple, track[:, 0, :PLACE].tolist())), 1):
         turns[edge].append(str(turn))
-    label: dict[str, Any] = {"size": 8, "weight": "bold", "color": _OURS, "ha": "center", "va": "center", "zorder": 7}
+    label: dict[str, Any] = {"size": 7.5, "weight": "bold", "color": _OURS, "va": "center_baseline", "zorder": 7}
+    label["bbox"] = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": _OURS, "linewidth": 0.6}
     for (start, end), numbers in turns.items():
         way, text = np.subtract(end, start), ",".join(numbers[:3]) + "…" * (len(numbers) > 3)
         if not way.any():
-            axes.text(start[0], start[1] + 0.39, f"{text} wait", **label)
+            axes.text(start[0] - 0.44, start[1] + 0.36, f"{text} wait", **label)
             continue
-        # Each keeps to its right, so that a way back does not cover the way out.
-        right = np.array([-way[1], way[0]]) / np.hypot(*way)
-        _arrow(axes, start + 0.22 * way + 0.11 * right, end - 0.22 * way + 0.11 * right, _OURS, 2.2)
-        backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
-        x, y = start + 0.5 * way + 0.27 * right
-        axes.text(x, y, text, bbox=backing, **label)
+        # A way back has a lane of its own, and both keep clear of the names at the top left.
+        lane = start + abs(way[::-1]) / np.hypot(*way) * (0.1 if way.sum() > 0 else 0.32)
+        _arrow(axes, lane + 0.14 * way, lane + 0.86 * way, _OURS, 2.2)
+        x, y = lane + 0.44 * way
+        axes.text(x, y, text, ha="center", **label)
     if plan.steps[-1].ends:
-        axes.plot(*(track[-1, 0, :PLACE] + [0.3, -0.3]), "*", markersize=15, color=_OURS, zorder=6)
+        corner = tuple(track[-1, 0, :PLACE] - 0.5)
+        axes.add_patch(Rectangle(corner, 1, 1, facecolor="#e6f0fa", edgecolor=_OURS, linestyle="--", zorder=0.5))

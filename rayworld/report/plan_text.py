@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rayworld.data.plan import DECISIVE, Plan
+from rayworld.data.plan import Plan
 from rayworld.data.text import visible
 from rayworld.envs.rtfm.room_text import marks_of, room_lines, wrapped
 from rayworld.envs.rtfm.spec import MOVES
@@ -50,6 +50,6 @@ def _plan_text(plan: Plan) -> str:
         moves = ", ".join(f"{_SHIFTS.get(shift, f'by {shift}')} {chance:.0%}" for shift, chance in chances.items())
         lines += wrapped(f"{marks[index]} next: ", moves)
     lines.append("Manual, with each sentence's influence; > marks those that the plan depends on:")
-    for text, influence in plan.sentences:
-        lines += wrapped(f"{'>' if influence >= DECISIVE else ' '} {influence:.2f}  ", text)
+    for sentence in plan.sentences:
+        lines += wrapped(f"{'>' if sentence in plan.decisive else ' '} {sentence.influence:.2f}  ", sentence.text)
     return "\n".join([*lines, ""])

@@ -56,6 +56,15 @@ class Module(TorchRLModule, ValueFunctionAPI):
         return self.policy.critic(self._forward(batch)[Columns.EMBEDDINGS] if embeddings is None else embeddings)[:, 0]
 
 
+class Learner(IMPALATorchLearner):
+    def compute_loss_for_module(self, *, batch: dict[str, Any], **others: Any) -> Any:
+        """RLlib ends each piece of an episode with a dummy step, whose target is 0, so that lasting until then would
+        be worth 0. With no importance weight, its target is the critic's own value.
+        """
+        certain = batch[Columns.ACTION_LOGP].masked_fill(~batch[Columns.LOSS_MASK].bool(), math.inf)
+        return super().compute_loss_for_module(batch={**batch, Columns.ACTION_LOGP: certain}, **others)
+
+
 def _configure(job: ImpalaJob) -> Any:
     game, train = job.game, job.train
     options = {"variant": game.variant, "size": game.size, "wording": game.wording}
@@ -66,7 +75,7 @@ def _configure(job: ImpalaJob) -> Any:
     config.rl_module(rl_module_spec=RLModuleSpec(Module, model_config=network))
     config.training(lr=train.learning_rate, gamma=DISCOUNT, entropy_coeff=train.entropy)
     config.training(train_batch_size_per_learner=train.batch)
-    config.learners(num_learners=0, learner_class=IMPALATorchLearner)
+    config.learners(num_learners=0, learner_class=Learner)
     config.learners(num_gpus_per_learner=int(job.gpu and torch.cuda.is_available()))
     config.env_runners(
         num_env_runners=min(max(job.spare_cores, 0), MOST_PLAYERS),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rayworld import InputError
 from rayworld.data.scene import Scene
-from rayworld.data.text import split_words
+from rayworld.data.text import split_sentences, split_words
 from tests.support import scene
 
 
@@ -93,3 +93,16 @@ def test_a_bad_file_names_its_fault(tmp_path, content, cause):
     (tmp_path / "scene.yaml").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         Scene.parse(tmp_path / "scene.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [
+        ("a b. c d! e", ["a b.", "c d!", "e"]),
+        ("a b.\nc d\ne f.\n", ["a b.", "c d", "e f."]),
+        ("a b. c\nd. e\nf.", ["a b.", "c d.", "e f."]),
+        (" ", []),
+    ],
+)
+def test_a_line_ends_a_sentence_unless_the_text_is_wrapped(text, sentences):
+    assert split_sentences(text) == sentences

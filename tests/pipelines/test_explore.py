@@ -9,6 +9,7 @@ from rayworld.data.tensors import read_tensors
 from rayworld.pipelines.explore.pipeline import Explore
 from rayworld.pipelines.request import read_request
 from rayworld.pipelines.resume import enrol
+from tests.browser import shown
 from tests.commands import runs_of
 from tests.exploring import CORRIDOR, DOOR_KEY, MONTEZUMA, assert_all_replays, bare_game
 
@@ -28,6 +29,10 @@ def test_a_study_explores_exports_and_extends(commands, tmp_path, capsys, monkey
     ]
     assert histories[1].tolist() == [*histories[0].tolist(), [6_001, second["cells"], second["best_score"]]]
     assert_all_replays(out / second["path"], second, bare_game(MONTEZUMA))
+
+    page = shown(out / "report.html")
+    assert page.tables[0][0]["the paper"] == "500 after 10M steps" and page.text.count("rayworld explore --steps") == 2
+    assert [caption.split()[1] for caption in page.captions] == ["curves,", "best", "of"]
 
     monkeypatch.setattr(launch, "interrupt_on_signals", lambda: None)
     assert launch.main(["explore", "--steps", "6001", *map(str, flags)]) == 0

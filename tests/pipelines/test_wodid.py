@@ -16,6 +16,7 @@ from rayworld.data.tensors import read_tensors
 from rayworld.pipelines.request import read_request
 from rayworld.pipelines.resume import enrol
 from rayworld.pipelines.wodid.pipeline import Wodid
+from tests.browser import shown
 from tests.commands import runs_of
 from tests.dreaming import CUE, play_job
 from tests.exploring import MONTEZUMA
@@ -41,6 +42,9 @@ def test_both_arms_run_on_atari_with_the_same_budget(commands, tmp_path, capsys,
         "random",
     ]
     assert PIL.Image.open(out / "learning.png").size > (500, 0)
+    page = shown(out / "report.html")
+    assert [row["the paper"] for row in page.tables[0]] == ["2,080 at full size", "1,080 at full size"]
+    assert len(page.captions) == 6
 
     frame, _ = gymnasium.make(f"ale_py:{MONTEZUMA}").reset(seed=0)
     assert rayworld.load(out / archive["path"]).act(frame) in range(18)

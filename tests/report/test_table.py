@@ -43,3 +43,9 @@ def test_runs_with_other_settings_are_never_averaged_and_paths_stay_text():
     summary = summarise([run("a", 0, 90, data="/x|<b>"), run("a", 1, 50, data="/y")])
     assert [(row["data"], row["win_rate"]) for row in summary.rows] == [("/x|<b>", 0.9), ("/y", 0.5)]
     assert r"/x\|\<b\>" in as_markdown(summary.shown)
+
+
+def test_text_never_becomes_a_formula_and_numbers_stay_numbers():
+    rows = [{"name": name, "score": -1.5} for name in ("=1+1", " @x", "-2", "+a", "\t=b", "a=b", "\x1b[0m")]
+    _, *read = csv.reader(io.StringIO(as_csv(rows)))
+    assert read == [[name, "-1.5"] for name in ("'=1+1", "'@x", "'-2", "'+a", "'=b", "a=b", r"\x1b[0m")]

@@ -17,6 +17,7 @@ from rayworld.envs.rtfm.rule_sets import ITEMS, MONSTERS
 
 LINE = 0.18  # Inches.
 _FRAME_INCHES, _FRAME_DPI = (7.2, 3.6), 100
+_BACKING = {"facecolor": "white", "edgecolor": "none", "pad": 0, "alpha": 0.7}
 _NAMED_CELL = 70  # Points. In a smaller cell the legend has to do.
 
 
@@ -64,7 +65,7 @@ class Sheet:
                 draw_piece(axes, scene, index, at, min(26, 0.5 * cell, 0.8 * cell / across))
             if cell >= _NAMED_CELL and len(here) == 1 and here[0]:
                 name = "\n".join(textwrap.wrap(visible(scene.names[here[0]]), 13, max_lines=2, placeholder="…"))
-                axes.text(x - 0.45, y - 0.46, name, size=7.5, va="top", linespacing=1, parse_math=False, zorder=6)
+                axes.text(x - 0.46, y - 0.46, name, size=7, va="top", linespacing=1, parse_math=False, bbox=_BACKING)
         return axes
 
 

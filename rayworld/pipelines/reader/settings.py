@@ -40,7 +40,7 @@ PLUGGABLE = ("model.dynamics", "model.reward", "search.planner")
 MODEL_BASED = ("reader", "transformer")
 LEARNED = (*MODEL_BASED, "txt2pi")
 _SMALL_TRANSFORMER = {"model": {"width": 64, "feedforward": 128, "dropout": 0}, "train": {"learning_rate": 2e-3}}
-_SMALL_IMPALA = {"train.batch": 256, "train.learning_rate": 5e-4}
+_SMALL_IMPALA = {"train.batch": 128, "train.unroll": 8, "train.learning_rate": 3e-4}
 BASELINES: dict[str, dict[str, dict[str, Any]]] = {
     "transformer": {
         "paper": {"model.width": 256, "model.feedforward": 1_024},

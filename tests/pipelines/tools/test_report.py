@@ -1,0 +1,59 @@
+import json
+import shutil
+
+import torch
+
+from tests.browser import shown
+from tests.commands import runs_of
+from tests.support import MARKUP
+
+
+def edited(unbroken, folder, edit):
+    study = shutil.copytree(unbroken, folder, ignore=shutil.ignore_patterns("data"))
+    results = json.loads((study / "results.json").read_text())
+    results["runs"] = edit(results["runs"][0])
+    (study / "results.json").write_text(json.dumps(results))
+    return study
+
+
+def test_a_study_writes_its_report_as_it_ends(unbroken, tmp_path):
+    (run,), page = runs_of(unbroken), shown(shutil.copy(unbroken / "report.html", tmp_path / "alone.html"))
+    (row,), _, (spent,), settings = page.tables
+    assert (row["mean"], row["the paper"], row["optimum"]) == (f"{run['win_rate']:.3f}", "0.24", "0.9475")
+    assert (spent["frames"], spent["updates"]) == ("220,000", "300")
+    assert {each["setting"]: each["value"] for each in settings} == {k: str(v) for k, v in run["settings"].items()}
+    assert [caption.split()[:2] for caption in page.captions] == [
+        ["Learning", "curves,"],
+        ["What", "the"],
+        ["The", "first"],
+    ]
+    assert "rayworld reader --preset tiny --frames 220000" in page.text and f"torch {torch.__version__}" in page.text
+
+
+def test_seeds_are_pooled_unfinished_runs_listed_and_names_stay_text(unbroken, call, tmp_path):
+    def runs(run):
+        settings = run["settings"] | {"data": f"${MARKUP}"}
+        rates = enumerate((0.1, 0.8, 0.9, 1.0))
+        seeds = [run | {"win_rate": rate, "settings": settings | {"seed": seed}} for seed, rate in rates]
+        failed = {"path": run["path"], "status": "failed", "error": MARKUP, "seconds": 5, "settings": run["settings"]}
+        return [*seeds, failed]
+
+    study = edited(unbroken, tmp_path / "<img src=x onerror=alert(1)>", runs)
+    (study / runs_of(study)[0]["path"] / "weights.safetensors").write_bytes(b"damaged")
+    call("report", study)
+    page = shown(study / "report.html")
+    (row,), _, spent, _ = page.tables
+    assert (row["mean"], row["interquartile mean"][:5]) == ("0.700 (0.050 to 1.350)", "0.850")
+    assert spent[-1]["status"] == "failed: " + MARKUP.replace("\x1b", r"\x1b")
+    assert study.name in page.text and "4 finished, 1 failed" in page.text and "is damaged" in page.text
+    assert not page.tags & {"script", "b"}
+
+
+def test_several_places_share_a_new_page_even_if_nothing_has_finished(unbroken, call, tmp_path):
+    waiting = edited(unbroken, tmp_path / "waiting", lambda run: [run | {"status": "running"}])
+    (tmp_path / "report.html").write_text("mine")
+    assert "report-2.html" in call("report", waiting, waiting / runs_of(waiting)[0]["path"])
+    page = (tmp_path / "report-2.html").read_text()
+    assert page.count("1 running") == page.count("<img") == 2
+    assert "neither a study nor a run: there is no such folder" in call("report", "absent", status=2)
+    assert "ends in .html" in call("report", waiting, "--out", waiting / "results.json", status=2)
