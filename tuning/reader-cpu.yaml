@@ -1,4 +1,4 @@
-# The Reader paper's learned methods, at their published widths or near them, with minutes of one core each.
+# The Reader paper's model and, at a quarter of its width, its Transformer baseline, with minutes of one core each.
 version: 1
 variant: one-sl
 eval_episodes: 200
@@ -12,5 +12,3 @@ cases:
     frames: 300_000
     train: {updates: 2_000, batch: 64}
     search.simulations: 30
-  - method: txt2pi
-    frames: 100_000

@@ -35,7 +35,9 @@ def class_named(name: str, built_in: Mapping[str, type[Kind]], kind: type) -> ty
         return built_in[name]
     module, _, attribute = name.partition("@")[0].partition(":")
     if module not in sys.modules:
-        raise InputError(f"this run uses the class {brief(name)}; import its module first, if you trust it")
+        raise InputError(
+            f"this run uses the class {brief(name)}; import its module first (--trust MODULE), if you trust it"
+        )
     found: Any = vars(sys.modules[module]).get(attribute)
     if kind not in getattr(found, "__mro__", ()):
         raise InputError(

@@ -63,7 +63,7 @@ def _shown(row: Row) -> Row:
     def number(name: str) -> str:
         return short_number(row[name])
 
-    reached = f"{number('steps_to_target')} ({row['seeds_at_target']} of {row['seeds']})"
+    reached = f"{row['steps_to_target'] or 0:,.0f} ({row['seeds_at_target']} of {row['seeds']})"
     return {
         "return": number("mean_return"),
         "variance": number("variance"),

@@ -50,7 +50,7 @@ def test_a_cornered_agent_knows_its_chance(agent):
         ("cold jaguar", 1, 2),
     ]
     plan = plan_of(agent, objects=[{"name": name, "x": x, "y": y} for name, x, y in places])
-    assert 0.03 < plan.win < 0.3**2 + 0.03 < 0.85 < plan.loss
+    assert 0.01 < plan.win < 0.3**2 < 0.9 < plan.loss
 
 
 @pytest.mark.parametrize("changes", [{"manual": ""}, {"objects": [{"name": "you", "x": 1, "y": 1}]}, {"size": 10}])

@@ -22,7 +22,15 @@ class Terminal:
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     def play(self, *arguments):
-        shell = ("sh", "-c", '"$@"; echo "status $?"; stty -a; cat', "sh", sys.executable, "-m", "rayworld.launch")
+        shell = (
+            "sh",
+            "-c",
+            'trap : INT; "$@"; echo "status $?"; stty -a; cat',
+            "sh",
+            sys.executable,
+            "-m",
+            "rayworld.launch",
+        )
         self.tmux("new-session", "-d", "-x", "80", "-y", "24", *shell, "play", *arguments)
         return self.shows("q quits")
 
