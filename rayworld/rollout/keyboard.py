@@ -15,14 +15,21 @@ Adviser = Callable[[Scene], list[float]]
 _ARROWS = (0, curses.KEY_UP, curses.KEY_DOWN, curses.KEY_LEFT, curses.KEY_RIGHT)
 _ACTIONS = {key: action for keys in (_ARROWS, b" wsad", b" WSAD") for action, key in enumerate(keys) if key}
 _ENTER, _END_OF_INPUT = (curses.KEY_ENTER, *b"\r\n"), (curses.ERR, 4)
+_KEYS = "Arrows or wasd move, space waits, n deals again, q quits."
 _HOW = "Take the item that beats your target's element, then walk into the target."
 
 
 def sit(window: curses.window, sitting: Sitting, title: str, adviser: Adviser | None) -> None:
     """Returns when the player quits."""
     while True:
-        values = adviser(sitting.scene) if adviser and not sitting.is_over else None
-        _show(window, _lines(sitting, title, values, min(window.getmaxyx()[1] - 1, 100)))
+        values, prompt = None, [_HOW]
+        if sitting.is_over:
+            prompt = [f"You {'win' if sitting.reward > 0 else 'lose'}. Enter deals again."]
+        elif adviser:
+            _show(window, sitting, title, ["Thinking."])
+            values = adviser(sitting.scene)
+            prompt = [f"Advice: {MOVES[np.argmax(values)]}. Enter takes it.", f"Values: {values_line(values)}"]
+        _show(window, sitting, title, [*prompt, _KEYS])
         key = window.getch()
         if key in (*b"qQ", *_END_OF_INPUT):
             return
@@ -34,26 +41,11 @@ def sit(window: curses.window, sitting: Sitting, title: str, adviser: Adviser | 
             sitting.move(_ACTIONS[key])
 
 
-def _lines(sitting: Sitting, title: str, values: list[float] | None, width: int) -> list[str]:
-    scene, width = sitting.scene, max(width, 20)
-    if sitting.is_over:
-        prompt = [f"You {'win' if sitting.reward > 0 else 'lose'}. Enter deals again."]
-    elif values:
-        prompt = [f"Advice: {MOVES[np.argmax(values)]}. Enter takes it.", f"Values: {values_line(values)}"]
-    else:
-        prompt = [_HOW]
-    return [
-        f"{title}. Turn {sitting.turn}. Won {sitting.wins} of {sitting.games}.",
-        *room_lines(scene),
-        *wrapped("Goal:   ", scene.goal, width),
-        *wrapped("Manual: ", scene.manual, width),
-        *prompt,
-        "Arrows or wasd move, space waits, n deals again, q quits.",
-    ]
-
-
-def _show(window: curses.window, lines: list[str]) -> None:
-    rows, columns = window.getmaxyx()
+def _show(window: curses.window, sitting: Sitting, title: str, prompt: list[str]) -> None:
+    scene, (rows, columns) = sitting.scene, window.getmaxyx()
+    width = min(max(columns - 1, 20), 100)
+    lines = [f"{title}. Turn {sitting.turn}. Won {sitting.wins} of {sitting.games}.", *room_lines(scene)]
+    lines += [*wrapped("Goal:   ", scene.goal, width), *wrapped("Manual: ", scene.manual, width), *prompt]
     if len(lines) > rows or max(map(len, lines)) >= columns:
         lines = [*lines[: rows - 1], "The terminal is too small to show it all."]
     window.erase()
