@@ -1,6 +1,9 @@
 """`rayworld plan`: what a saved agent expects from one scene, and from the same room with other words."""
 
 import dataclasses
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from rayworld.base.errors import InputError
@@ -21,12 +24,24 @@ class PlanSettings(AgentSettings, DealSettings):
     out: str = setting("", "draw the plans in this .png or .svg file")
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """It would take a fifth of the command's time, going through all that torch's import makes."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 class Plan(Tool):
     name = "plan"
     purpose = "Show what a trained Reader plans in a scene, and why. Every setting left out is the run's own."
     settings = PlanSettings
     operands = (RUN, Operand("scene", "a JSON or YAML file; without one, a scene is dealt and saved", "?"))
 
+    @_without_garbage_collection()
     def run(self, stated: Values, *, run: str, scene: str | None) -> str:
         saved = Saved.open(run)
         trained_on, settings = saved.game, PlanSettings.from_flat(saved.defaults(PlanSettings) | stated)
