@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from rayworld.base.errors import InputError, RayworldError, require_choice
+from rayworld.base.errors import InputError, RayworldError, brief, require_choice
 from rayworld.base.interrupts import interrupt_on_signals
 from rayworld.data.text import visible_lines
 from rayworld.pipelines.explore.pipeline import Explore
@@ -75,8 +75,8 @@ def _add_tool_settings(command: argparse.ArgumentParser, tool: Tool) -> None:
         command.add_argument(operand.name, metavar=operand.name.upper(), nargs=operand.number, help=operand.meaning)
     for name, field in tool.settings.leaves():
         meaning = _meaning(field, shows_default=not tool.operands)
-        count = "+" if name in tool.axes else None
-        command.add_argument(_flag(name), dest=name, nargs=count, metavar="VALUE", help=meaning)
+        several: dict[str, Any] = {"nargs": "+", "action": "extend"} if name in tool.axes else {}
+        command.add_argument(_flag(name), dest=name, metavar="VALUE", help=meaning, **several)
 
 
 def _meaning(field: dataclasses.Field[Any], *, shows_default: bool) -> str:
@@ -91,6 +91,8 @@ def _run(arguments: Sequence[str]) -> None:
     command = flags.pop("command")
     operands = {each.name: flags.pop(each.name) for each in TOOLS[command].operands} if command in TOOLS else {}
     stated = {name: values for name, values in flags.items() if values is not None}
+    if unknown and not unknown[0].startswith("-"):
+        raise InputError(f"unexpected {brief(unknown[0])}; put paths before the flags, and quote text that has spaces")
     if unknown:
         require_choice("flag", unknown[0].partition("=")[0], [_flag(name) for name in flags])
     if command in TOOLS:

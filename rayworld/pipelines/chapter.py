@@ -26,16 +26,19 @@ _SPREAD = (
 def chapter_of(pipeline: Pipeline, study: Location, results: Results) -> Chapter:
     runs = results.runs
     finished, statuses = [run for run in runs if run["status"] == FINISHED], Counter(run["status"] for run in runs)
-    arms = _arms(pipeline, runs)
-    tables, exhibits = [], [("Learning curves, a line for each run", lambda: _curves(study, arms))]
+    arms, omissions = _arms(pipeline, runs), list[str]()
+    tables, exhibits = [], [("Learning curves, a line for each run", lambda: _curves(study, arms, omissions))]
+    details = [_costs(pipeline, runs), _settings(runs)]
     if finished:
         summary = pipeline.summary(study, finished, finished)
         title = f"{pipeline.headline.replace('_', ' ').capitalize()} across seeds"
         tables = [Table(title, _across_seeds(pipeline, finished), _SPREAD)]
         tables.append(Table("Results", summary.shown, " ".join(summary.remarks)))
         exhibits += [("Each arm's return in training", draw) for draw in summary.pictures.values()]
+        rows = [{name.replace("_", " "): _cell(value) for name, value in row.items()} for row in summary.rows]
+        details.insert(1, Table("All figures, as in table.csv", rows))
     samples = [seeds[0] for _, seeds in _arms(pipeline, finished)]
-    pictures, omissions = [], []
+    pictures = []
     for caption, draw in (*exhibits, *_exhibits(pipeline, study, samples[:MOST_PICTURED])):
         try:
             if content := draw():
@@ -54,9 +57,13 @@ def chapter_of(pipeline: Pipeline, study: Location, results: Results) -> Chapter
         results=tables,
         pictures=pictures,
         omissions=omissions,
-        details=[_costs(pipeline, runs), _settings(runs)],
+        details=details,
         invocations=results.invocations,
     )
+
+
+def _cell(value: Any) -> object:
+    return short_number(value) if value is None or isinstance(value, float) else value
 
 
 def _arms(pipeline: Pipeline, runs: list[Record]) -> list[Arm]:
@@ -82,14 +89,16 @@ def _across_seeds(pipeline: Pipeline, finished: list[Record]) -> list[Row]:
     return rows
 
 
-def _curves(study: Location, arms: list[Arm]) -> bytes | None:
-    differing = [name for name in (arms[0][0] if arms else ()) if len({arm[name] for arm, _ in arms}) > 1]
-    labelled = [
-        (", ".join(f"{name} {settings[name]}" for name in differing if name != "seeds"), run)
-        for settings, seeds in arms
-        for run in seeds
-    ]
-    curves = [(label, read_curves(study, run["path"].removeprefix("runs/"))) for label, run in labelled[:MOST_CURVES]]
+def _curves(study: Location, arms: list[Arm], omissions: list[str]) -> bytes | None:
+    """An arm's label says how it differs from the first."""
+    curves = []
+    for settings, run in [(settings, run) for settings, seeds in arms for run in seeds][:MOST_CURVES]:
+        differences = [f"{name} {value}" for name, value in settings.items() - arms[0][0].items() if name != "seeds"]
+        try:
+            if found := read_curves(study, run["path"].removeprefix("runs/")):
+                curves.append((", ".join(sorted(differences)) or "the first row of the tables", found))
+        except RayworldError as error:
+            omissions.append(f"Left out: the curves of {run['path']}, because {error}")
     return curve_panels(curves)
 
 
@@ -107,8 +116,12 @@ def _costs(pipeline: Pipeline, runs: list[Record]) -> Table:
         for run in runs
     ]
     totals = {name: sum(run.get(name) or 0 for run in runs) for name in ("seconds", pipeline.costs[0])}
-    spent = " and ".join(f"{total:,.0f} {name}" for name, total in totals.items())
-    return Table("Runs, and what they spent", rows, f"In all, {spent}. Runs overlap in time, and may share their data.")
+    spent = "{:,.0f} seconds, and {:,} {} in finished runs".format(*totals.values(), pipeline.costs[0])
+    return Table(
+        "Runs, and what they spent",
+        rows,
+        f"In all, {spent}. The curves show how far the others are. Runs overlap, and may share data.",
+    )
 
 
 def _settings(runs: list[Record]) -> Table:

@@ -41,9 +41,9 @@ def run_study(request: Request, arguments: Sequence[str]) -> None:
                 raise
         else:
             ledger.close()
-        if left or not (out / REPORT).exists():
-            _write_report(pipeline, out, results)
         display.say(closing_words(out, ledger.summary(), results.runs, records, time.monotonic() - started))
+        if not (out / REPORT).exists():
+            _write_report(pipeline, out, results)
     if any(record["status"] != FINISHED for record in records):
         raise RayworldError(_shortfall(records))
 

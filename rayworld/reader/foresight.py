@@ -79,15 +79,19 @@ class Foresight:
         return _branches(self._world, np.zeros(len(poses), np.int32), poses, actions)
 
     def _likeliest_steps(self, action: int) -> list[Step]:
-        """An outcome that would lead round in a circle is passed over."""
+        """Of the outcomes with the likeliest reward and ending, the likeliest that does not lead round in a circle."""
         poses, steps, seen = self._scene.poses, [], set()
         while True:
             seen.add(poses.tobytes())
             branches = self._after(poses[None], np.array([action]))
             children = self._world.poses(branches.child)
             chances = np.bincount(branches.child, branches.chance)[branches.child]
-            edge = (chances + [child.tobytes() not in seen for child in children]).argmax()
-            poses, result = children[edge], self._agent.model.results[branches.results[edge].argmax()]
+            joint = branches.chance[:, None] * branches.results
+            likeliest = joint.sum(0).argmax()
+            is_new = np.array([child.tobytes() not in seen for child in children])
+            weights = np.bincount(branches.child, joint[:, likeliest])[branches.child]
+            edge = (weights * np.where(is_new, 1, _RARE)).argmax()
+            poses, result = children[edge], self._agent.model.results[likeliest]
             steps.append(Step(action, poses, float(chances[edge]), *result))
             if steps[-1].ends or poses.tobytes() in seen or len(steps) == TURNS:
                 return steps

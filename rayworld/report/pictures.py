@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -95,8 +96,9 @@ def curve_panels(runs: Sequence[tuple[str, Mapping[tuple[str, str], NDArray[np.f
         axes.tick_params(labelsize=8)
         axes.grid(alpha=0.3)
     if len(labels) > 1:
+        shown = [textwrap.fill(visible(label), 25 * max(columns, 3)) for label in labels]
         keys = [Line2D([], [], **_style(number)) for number in range(len(labels))]
-        for text in figure.legend(keys, map(visible, labels), loc="outside lower center", fontsize=8).get_texts():
+        for text in figure.legend(keys, shown, loc="outside lower center", fontsize=8).get_texts():
             text.set_parse_math(False)
     return _png(figure)
 

@@ -24,6 +24,15 @@ def test_the_plan_follows_the_words(agent, figure):
     assert plan.win + plan.loss == pytest.approx(1, abs=0.01)
 
 
+def test_a_plan_that_is_likely_to_win_ends_in_a_win(agent):
+    env, endings = RTFMEnv(split="val"), []
+    for seed in range(10):
+        env.reset(seed=seed)
+        if (plan := Foresight(agent, env.whole_scene()).plan()).win > 0.8:
+            endings.append(plan.steps[-1].reward)
+    assert endings.count(1) == len(endings) > 5
+
+
 def test_only_sentences_about_the_room_are_decisive(agent):
     plan = plan_of(agent)
     influences = np.array([sentence.influence for sentence in plan.sentences])

@@ -5,7 +5,7 @@ import multiprocessing
 import statistics
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rayworld.base.errors import InputError, brief
@@ -73,6 +73,10 @@ def _win_rates(saved: Saved, stated: Values, axes: Sequence[str]) -> list[Row]:
     cases = [_OfReader.from_flat(saved.defaults(_OfReader) | stated | choice) for choice in choices]
     if (film := cases[0].gif and target("gif", cases[0].gif, "gif")) and len(cases) > 1:
         raise InputError("--gif films one evaluation, and these settings make several")
+    if saved.stored.about["settings"]["method"] == "txt2pi" and group(stated, "search"):
+        raise InputError("txt2pi does not search, so it takes no search settings")
+    if any("-nl" in case.variant for case in cases):  # As in a study, a wording then leaves the sl variants alone.
+        cases = list(dict.fromkeys(case if "-nl" in case.variant else replace(case, wording="") for case in cases))
     games, episodes = [case.spec(saved.game) for case in cases], range(cases[0].eval_episodes)
     jobs = [
         saved.job(case, game, case.seed, episodes[first : first + SHARD_EPISODES])

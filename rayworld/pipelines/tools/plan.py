@@ -2,6 +2,7 @@
 
 import dataclasses
 import gc
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -49,6 +50,8 @@ class Plan(Tool):
         changes: Values = {
             name: checked_text(name, stated[name], limit) for name, limit in _CHANGEABLE.items() if name in stated
         }
+        if files := [name for name, text in changes.items() if os.path.isfile(text)]:
+            raise InputError(f'--{files[0]} takes the text itself, not a file; give "$(cat FILE)"')
         if scene is not None and (dealing := [name for name, _ in DealSettings.leaves() if name in stated]):
             raise InputError(f"{dealing[0]} decides the scene that is dealt, so it cannot go with a scene's file")
         given = _dealt(settings.spec(trained_on), settings.seed) if scene is None else Scene.parse(scene)

@@ -1,6 +1,7 @@
 """`rayworld report`: one page for any studies or runs."""
 
 import dataclasses
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -49,6 +50,8 @@ class Report(Tool):
 def _open(place: Location) -> tuple[Location, Results]:
     if (place / RESULTS).exists():
         return place, Results.read(place)
+    if place.is_local:
+        place = Location(os.path.realpath(place.address))
     if place.parent.name == "runs" and ((study := place.parent.parent) / RESULTS).exists():
         results = Results.read(study)
         if runs := [run for run in (*results.runs, *results.superseded) if run["path"] == f"runs/{place.name}"]:

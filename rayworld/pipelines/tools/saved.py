@@ -65,6 +65,8 @@ class Saved:
     def game(self) -> GameSpec:
         if self.is_dreamer:
             raise InputError(f"{self.file} is a policy of `rayworld wodid`; this needs a run of `rayworld reader`")
+        if "game" not in self.stored.about:
+            raise StorageError(f"{self.file} does not say which game it was trained on")
         return GameSpec.described(self.stored.about["game"])
 
     def defaults(self, kind: type[Settings]) -> Values:

@@ -18,7 +18,7 @@ def edited(unbroken, folder, edit):
 
 def test_a_study_writes_its_report_as_it_ends(unbroken, tmp_path):
     (run,), page = runs_of(unbroken), shown(shutil.copy(unbroken / "report.html", tmp_path / "alone.html"))
-    (row,), _, (spent,), settings = page.tables
+    (row,), _, (spent,), _, settings = page.tables
     assert (row["mean"], row["the paper"], row["optimum"]) == (f"{run['win_rate']:.3f}", "0.24", "0.9475")
     assert (spent["frames"], spent["updates"]) == ("220,000", "300")
     assert {each["setting"]: each["value"] for each in settings} == {k: str(v) for k, v in run["settings"].items()}
@@ -42,7 +42,7 @@ def test_seeds_are_pooled_unfinished_runs_listed_and_names_stay_text(unbroken, c
     (study / runs_of(study)[0]["path"] / "weights.safetensors").write_bytes(b"damaged")
     call("report", study)
     page = shown(study / "report.html")
-    (row,), _, spent, _ = page.tables
+    (row,), _, spent, _, _ = page.tables
     assert (row["mean"], row["interquartile mean"][:5]) == ("0.700 (0.050 to 1.350)", "0.850")
     assert spent[-1]["status"] == "failed: " + MARKUP.replace("\x1b", r"\x1b")
     assert study.name in page.text and "4 finished, 1 failed" in page.text and "is damaged" in page.text
