@@ -11,7 +11,7 @@ cases:
   - {search.planner: uct, search.simulations: 400}
   - {search.simulations: 128, model.matching: false}
   - {search.simulations: 128, collect.planned: [0.25, 0.75]}
-  - {search.simulations: 128, train.sampling: balanced, train.batch: 450}
+  - {search.simulations: 128, train.sampling: [balanced, steps], train.batch: 450}
   - {search.simulations: 128, model.dynamics: pooled, model.codebooks: 2, model.codes: 32}
   - {search.simulations: 128, model.dynamics: cells}
   - {search.simulations: 128, model.dynamics: pooled, model.codebooks: 1, model.codes: [32, 512, 1024]}

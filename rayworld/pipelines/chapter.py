@@ -115,8 +115,8 @@ def _costs(pipeline: Pipeline, runs: list[Record]) -> Table:
         | {name.replace("_", " "): short_number(run.get(name)) for name in measured}
         for run in runs
     ]
-    totals = {name: sum(run.get(name) or 0 for run in runs) for name in ("seconds", pipeline.costs[0])}
-    spent = "{:,.0f} seconds, and {:,} {} in finished runs".format(*totals.values(), pipeline.costs[0])
+    seconds, steps = (sum(run.get(name) or 0 for run in runs) for name in ("seconds", pipeline.costs[0]))
+    spent = f"{seconds:,.0f} seconds, and {steps:,} {pipeline.costs[0]} in finished runs"
     return Table(
         "Runs, and what they spent",
         rows,
