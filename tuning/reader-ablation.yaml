@@ -12,6 +12,7 @@ cases:
   - {search.simulations: 128, model.matching: false}
   - {search.simulations: 128, collect.planned: [0.25, 0.75]}
   - {search.simulations: 128, train.sampling: [balanced, steps], train.batch: 450}
-  - {search.simulations: 128, model.dynamics: pooled, model.codebooks: 2, model.codes: 32}
-  - {search.simulations: 128, model.dynamics: cells}
-  - {search.simulations: 128, model.dynamics: pooled, model.codebooks: 1, model.codes: [32, 512, 1024]}
+  # These plan slowly.
+  - {search.simulations: 128, eval_episodes: 50, model: {dynamics: pooled, codebooks: 2, codes: 32}}
+  - {search.simulations: 128, eval_episodes: 50, model.dynamics: cells}
+  - {search.simulations: 128, eval_episodes: 25, model: {dynamics: pooled, codebooks: 1, codes: [32, 512, 1024]}}
