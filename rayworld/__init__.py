@@ -1,4 +1,4 @@
-"""Model-based reinforcement learning on Ray. Importing this registers the Gymnasium id `rayworld/RTFM-v0`."""
+"""Model-based reinforcement learning on Ray. Importing this registers its Gymnasium ids."""
 
 import os
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,11 @@ gymnasium.register(
     "rayworld/RTFM-v0",
     entry_point="rayworld.envs.rtfm.env:RTFMEnv",
     vector_entry_point="rayworld.envs.rtfm.env:RTFMVectorEnv",
+)
+gymnasium.register(
+    "rayworld/OriginalRTFM-v0",
+    entry_point="rayworld.envs.rtfm.original:OriginalEnv",
+    kwargs={"variant": "two-nl-shuffle", "size": 6},
 )
 
 

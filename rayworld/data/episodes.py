@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rayworld.data.scene import Poses, Scene
 from rayworld.data.text import starts_of
 
+MAX_RESULTS = 32  # Distinct pairs of a reward and whether the game ends.
 POSE_COLUMNS = ("x", "y", "place")
 
 

@@ -1,5 +1,6 @@
 """What an agent expects to happen from one scene."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -27,6 +28,7 @@ class Sentence(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     scene: Scene
+    actions: Sequence[str]  # Their names.
     values: list[float]  # Of each action.
     steps: list[Step]  # Each is the best action and its likeliest outcome.
     moves: dict[int, dict[tuple[int, int], float]]  # For each other object that may move first, its shifts' chances.

@@ -4,7 +4,7 @@ import dataclasses
 import json
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,8 +58,9 @@ class SceneAgent(ABC):
 
 
 class Agent(SceneAgent):
-    def __init__(self, model: WorldModel, search: SearchSettings) -> None:
+    def __init__(self, model: WorldModel, search: SearchSettings, moves: Sequence[str] = ()) -> None:
         self.model, self.search = model, search
+        self.moves = moves or [f"action {action}" for action in range(model.actions)]
 
     def predict(self, scene: SceneLike, action: int) -> list[Outcome]:
         """What the model expects to follow, likeliest first. The probabilities sum to 1."""
@@ -115,4 +116,4 @@ def restore_agent(stored: TensorFile, **search: Any) -> Agent | PolicyAgent:
         return PolicyAgent(policy.Policy.restore(stored))
     settings = SearchSettings.from_flat(group(stored.about["settings"], "search") | search)
     planner_class(settings)  # One that is not there is refused now.
-    return Agent(WorldModel.restore(stored), settings)
+    return Agent(WorldModel.restore(stored), settings, stored.about.get("moves", ()))

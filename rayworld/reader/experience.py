@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from rayworld.base.errors import InputError
-from rayworld.data.episodes import Episodes
+from rayworld.data.episodes import MAX_RESULTS, Episodes
 from rayworld.data.scene import PLACE, Poses
 from rayworld.data.text import Lexicon, starts_of
 from rayworld.reader.changes import CHANGES, changes_between
-from rayworld.reader.steps import MAX_RESULTS, Result, States, Steps
+from rayworld.reader.steps import Result, States, Steps
 from rayworld.reader.text import Corpus, Text
 
 STRETCH = 16

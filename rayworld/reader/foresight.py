@@ -68,7 +68,14 @@ class Foresight:
         win, loss = self._chances(first)
         moves, sentences = self._moves(first), self._influences(steps)
         return Plan(
-            scene=self._scene, values=values.tolist(), steps=steps, moves=moves, win=win, loss=loss, sentences=sentences
+            scene=self._scene,
+            actions=self._agent.moves,
+            values=values.tolist(),
+            steps=steps,
+            moves=moves,
+            win=win,
+            loss=loss,
+            sentences=sentences,
         )
 
     def _values(self, poses: Poses) -> NDArray[np.float32]:

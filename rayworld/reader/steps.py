@@ -10,8 +10,6 @@ from torch import Tensor
 from rayworld.data.scene import ABSENT, HELD, PLACE
 from rayworld.search.states import Nodes, StateTable
 
-MAX_RESULTS = 32
-
 
 class Result(NamedTuple):
     """One of the distinct things that a step can yield."""

@@ -14,9 +14,9 @@ from matplotlib.patches import FancyArrowPatch, Rectangle
 
 from rayworld.data.plan import Plan
 from rayworld.data.scene import ON_FLOOR, PLACE
+from rayworld.data.text import visible
 from rayworld.envs.rtfm.room_picture import LINE, Sheet, draw_piece
 from rayworld.envs.rtfm.room_text import legend_of, wrapped
-from rayworld.envs.rtfm.spec import MOVES
 from rayworld.report.plan_text import intent, odds, value_text
 
 _OURS, _THEIRS = "#08519c", "#b2432b"
@@ -51,7 +51,9 @@ class _Panel:
             for number, line in enumerate(wrapped("", sentence.text, columns - 4))
         ]
         self._moves = list(plan.moves.items())[:_MOST_COMPASSES]
-        sidebar = _ENTRY * (len(legend_of(plan.scene)) + len(MOVES) + 3) + _COMPASS * math.ceil(len(self._moves) / 2)
+        sidebar = _ENTRY * (len(legend_of(plan.scene)) + len(plan.actions) + 3) + _COMPASS * math.ceil(
+            len(self._moves) / 2
+        )
         self.middle_height = max(side, sidebar)
 
     def draw(self, sheet: Sheet, left: float, top: float, below: float) -> None:
@@ -73,13 +75,13 @@ class _Panel:
         for action, value in enumerate(plan.values):
             is_best = action == plan.steps[0].action
             style: dict[str, Any] = {"weight": "bold" if is_best else "normal"}
-            sheet.write(left, at := at + 0.2, MOVES[action] + " ◀" * is_best, **style)
+            sheet.write(left, at := at + 0.2, visible(plan.actions[action])[:10] + " ◀" * is_best, **style)
             sheet.write(left + 1.18, at, value_text(value), ha="right", **style)
             if math.isfinite(value):
                 sheet.page.add_patch(
                     Rectangle((zero, at - 0.06), value / reach, 0.12, color=_OURS if is_best else "0.6")
                 )
-        sheet.page.vlines(zero, at - 0.2 * len(MOVES) + 0.1, at + 0.1, "black", linewidth=0.8)
+        sheet.page.vlines(zero, at - 0.2 * len(plan.actions) + 0.1, at + 0.1, "black", linewidth=0.8)
         if self._moves:
             sheet.write(left, at := at + 1.4 * _ENTRY, "Predicted next moves", weight="bold")
         for number, (index, chances) in enumerate(self._moves):

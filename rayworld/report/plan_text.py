@@ -1,6 +1,6 @@
 """A plan in words."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -31,9 +31,9 @@ def value_text(value: float) -> str:
     return f"{value:+.2f}" if np.isfinite(value) else "untried"
 
 
-def values_line(values: list[float]) -> str:
+def values_line(actions: Sequence[str], values: list[float]) -> str:
     best = np.argmax(values)
-    entries = (f"{move} {value_text(value)}" for move, value in zip(MOVES, values, strict=True))
+    entries = (f"{move} {value_text(value)}" for move, value in zip(actions, values, strict=True))
     return "  ".join(f"[{entry}]" if action == best else entry for action, entry in enumerate(entries))
 
 
@@ -44,8 +44,8 @@ def plans_text(plans: Mapping[str, Plan]) -> str:
 def _plan_text(plan: Plan) -> str:
     scene, marks = plan.scene, marks_of(plan.scene)
     lines = [*room_lines(scene), *wrapped("Goal:   ", scene.goal), *wrapped("Plan:   ", intent(plan))]
-    lines += wrapped("Moves:  ", ", ".join(MOVES[step.action] for step in plan.steps))
-    lines += [f"Chance: {odds(plan)}", f"Values: {values_line(plan.values)}"]
+    lines += wrapped("Moves:  ", ", ".join(plan.actions[step.action] for step in plan.steps))
+    lines += [f"Chance: {odds(plan)}", f"Values: {values_line(plan.actions, plan.values)}"]
     for index, chances in plan.moves.items():
         moves = ", ".join(f"{_SHIFTS.get(shift, f'by {shift}')} {chance:.0%}" for shift, chance in chances.items())
         lines += wrapped(f"{marks[index]} next: ", moves)

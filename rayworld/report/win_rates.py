@@ -7,10 +7,11 @@ from typing import Any
 from rayworld.data.storage import Location
 from rayworld.data.study import EVALUATION, FINISHED, Record
 from rayworld.report.summary import Summary, run_folder
-from rayworld.report.table import Row, group_seeds
+from rayworld.report.table import Row, group_seeds, short_number
 
 _Z95 = statistics.NormalDist().inv_cdf(0.975)
-_OF_THE_MODEL = (
+_AVERAGED = (
+    "mean_return",
     "reconstruction",
     "dynamics_total_variation",
     "reward_accuracy",
@@ -28,24 +29,26 @@ def wilson_interval(wins: int, episodes: int) -> tuple[float, float]:
 
 
 def summarise(out: Location, finished: list[Record], requested: list[Record]) -> Summary:
-    groups = [(settings, _statistics(runs)) for settings, runs in group_seeds(finished, ("variant", "method"))]
+    is_own = any(run["settings"].get("env") for run in finished)
+    arms = group_seeds(finished, ("env" if is_own else "variant", "method"))
+    groups = [(settings, _statistics(runs)) for settings, runs in arms]
     run, remarks = run_folder(out, requested), []
     places: dict[str, object] = {"episodes": run / EVALUATION}
     learned = [record for record in requested if record["status"] == FINISHED and record["frames"]]
     if learned:
         places["agent"] = f"rayworld.load({str(run)!r})"
-    if models := [record for record in learned if "dataset" in record]:
+    if models := [record for record in learned if "dynamics_total_variation" in record]:
         distance = max(record["dynamics_total_variation"] for record in models)
         accuracy = min(record["imagined_reward_accuracy"] for record in models)
         subject = "The learned model" if len(models) == 1 else "The worst learned model"
         remarks.append(
             f"{subject}: dynamics within {distance:.3f} total variation, imagined endings {accuracy:.2%} right"
         )
-        datasets = {record["dataset"] for record in models}
+    if datasets := {record["dataset"] for record in learned if "dataset" in record}:
         data = datasets.pop() if len(datasets) == 1 else "data"
         places["data"] = out / data if data.startswith("data") else data
     rows = [settings | figures for settings, figures in groups]
-    return Summary(rows, [settings | _shown(figures) for settings, figures in groups], remarks, places)
+    return Summary(rows, [settings | _shown(figures, is_own=is_own) for settings, figures in groups], remarks, places)
 
 
 def _statistics(runs: list[Record]) -> Row:
@@ -60,7 +63,7 @@ def _statistics(runs: list[Record]) -> Row:
         "interval_high": high,
         "optimum": runs[0]["optimum"],
         "optimum_exact": runs[0]["optimum_exact"],
-        **{name: _mean([run.get(name) for run in runs]) for name in _OF_THE_MODEL},
+        **{name: _mean([run.get(name) for run in runs]) for name in _AVERAGED},
     }
 
 
@@ -68,11 +71,11 @@ def _mean(values: list[Any]) -> float | None:
     return None if None in values else statistics.fmean(values)
 
 
-def _shown(row: Row) -> Row:
+def _shown(row: Row, *, is_own: bool) -> Row:
     spread = "" if row["deviation"] is None else f" ± {row['deviation']:.3f}"
     best = "unknown" if row["optimum"] is None else f"{'' if row['optimum_exact'] else '≈'}{row['optimum']:.4f}"
     return {
         "win rate": f"{row['win_rate']:.3f}{spread}",
         "95% interval": f"{row['interval_low']:.3f} to {row['interval_high']:.3f}",
-        "optimum": best,
+        **({"mean return": short_number(row["mean_return"])} if is_own else {"optimum": best}),
     }

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 from rayworld.data.dataset import Shard, shard_name
 from rayworld.data.storage import Location
+from rayworld.envs.own.spec import OwnGame
 from rayworld.envs.rtfm.spec import GameSpec
 from rayworld.explore.jobs import ExportJob
 from rayworld.rollout.pixels.jobs import GuideJob, ProbeJob, ScoreJob
 from rayworld.search.settings import SearchSettings
 
+AnyGame = GameSpec | OwnGame
 SHARD_EPISODES = 25  # More side by side is slower: their graphs outgrow the processor's cache.
 
 
@@ -29,7 +31,7 @@ class ShardJob:
     about: dict[str, Any]  # A file with another description is out of date, and is replaced.
     elsewhere: tuple[Location, ...] = ()  # Other folders that may already hold this file.
     index: int
-    game: GameSpec
+    game: AnyGame
     seed: int
     player: Player
 
@@ -46,7 +48,7 @@ class CollectJob(ShardJob):
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateJob:
-    game: GameSpec
+    game: AnyGame
     seed: int
     player: Player
     episodes: range
@@ -77,3 +79,4 @@ Job = CollectJob | StoredEvaluateJob | FidelityJob | OptimumJob | ExportJob | Sc
 class Played(NamedTuple):
     shard: Shard
     wins: int
+    reward: float  # In all.

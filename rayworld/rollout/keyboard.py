@@ -28,7 +28,7 @@ def sit(window: curses.window, sitting: Sitting, title: str, adviser: Adviser | 
         elif adviser:
             _show(window, sitting, title, ["Thinking."])
             values = adviser(sitting.scene)
-            prompt = [f"Advice: {MOVES[np.argmax(values)]}. Enter takes it.", f"Values: {values_line(values)}"]
+            prompt = [f"Advice: {MOVES[np.argmax(values)]}. Enter takes it.", f"Values: {values_line(MOVES, values)}"]
         _show(window, sitting, title, [*prompt, _KEYS])
         key = window.getch()
         if key in (*b"qQ", *_END_OF_INPUT):

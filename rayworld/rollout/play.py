@@ -11,19 +11,13 @@ from rayworld.base.keys import fork, fork_each, fork_range
 from rayworld.data.episodes import Episodes
 from rayworld.data.scene import Poses
 from rayworld.data.text import starts_of
+from rayworld.envs.own.spec import OwnGame
 from rayworld.envs.rtfm import rules
 from rayworld.envs.rtfm.game import Deals, Game
+from rayworld.rollout.tables import OwnTable, RtfmTable, Table
 
 COLLECTION, _EVALUATION, FIDELITY = range(3)
 _DEAL, _CHANCE, _CHOICE = range(3)
-
-
-class Table(NamedTuple):
-    """A batch of episodes about to be played."""
-
-    game: Game
-    setups: pa.Table  # [E]
-    simulator_calls: NDArray[np.int64]  # [E]; a policy that searches the true game adds to it
 
 
 class Turn(NamedTuple):
@@ -31,7 +25,6 @@ class Turn(NamedTuple):
 
     episodes: NDArray[np.int32]  # [B]; rows of the table
     poses: Poses  # [B, N, 3]
-    states: rules.States  # [B]; the game's own, which a learned agent is never given
     keys: NDArray[np.int64]  # [B]; the policy's random numbers, unrelated to the game's
 
 
@@ -51,24 +44,24 @@ def deal(game: Game, keys: NDArray[np.int64]) -> Deals:
     return game.deal(_under(keys, _DEAL))
 
 
-def play(game: Game, keys: NDArray[np.int64], policy: Policy, labels: pa.Array) -> Episodes:
+def play(game: Game | OwnGame, keys: NDArray[np.int64], policy: Policy, labels: pa.Array) -> Episodes:
     """One episode for each key. The key alone decides the deal and the monsters' luck."""
-    deals = deal(game, keys)
-    table = Table(game, game.setups(deals), np.zeros(len(keys), np.int64))
+    deals = _under(keys, _DEAL)
+    table = OwnTable(game, deals) if isinstance(game, OwnGame) else RtfmTable(game, deals)
     choose, chance, choice = policy(table), _under(keys, _CHANCE), _under(keys, _CHOICE)
 
-    going, states = np.arange(len(keys), dtype=np.int32), deals.states
-    poses = first_poses = rules.poses_of(states, deals.pieces)
-    lengths = np.zeros(len(keys), np.int64)
+    going, poses = np.arange(len(keys), dtype=np.int32), table.first_poses
+    lengths, has_ended = np.zeros(len(keys), np.int64), np.zeros(len(keys), np.bool_)
     history: list[tuple[NDArray[Any], ...]] = []
     while len(going) and len(history) < rules.MAX_TURNS:
         turn = len(history)
-        actions = choose(Turn(going, poses, states, _under(choice[going], turn)))
-        states, rewards = rules.step_each(states, actions, game.spec.size, _under(chance[going], turn))
-        poses = rules.poses_of(states, deals.pieces[going])
+        actions = choose(Turn(going, poses, _under(choice[going], turn)))
+        poses, rewards, terminated, truncated = table.step(going, actions, _under(chance[going], turn))
         history.append((going, np.full(len(going), turn), actions, rewards, poses))
         lengths[going] += 1
-        going, states, poses = (array[rewards == 0] for array in (going, states, poses))
+        has_ended[going] = terminated
+        goes_on = np.flatnonzero(~(terminated | truncated))
+        going, poses = going.take(goes_on), poses[goes_on]
 
     episodes, turns, actions, rewards, poses = (np.concatenate(column) for column in zip(*history, strict=True))
     starts = starts_of(lengths)
@@ -76,14 +69,14 @@ def play(game: Game, keys: NDArray[np.int64], policy: Policy, labels: pa.Array) 
     order = np.empty_like(steps)
     order[steps] = np.arange(len(steps))
     frames = np.empty((len(steps) + len(keys), *poses.shape[1:]), np.int8)
-    frames[starts[:-1] + np.arange(len(keys))], frames[steps + episodes + 1] = first_poses, poses
+    frames[starts[:-1] + np.arange(len(keys))], frames[steps + episodes + 1] = table.first_poses, poses
     return Episodes.build(
         table.setups,
         lengths=lengths,
         poses=frames,
         actions=actions[order],
         rewards=rewards[order],
-        terminated=rewards[order[starts[1:] - 1]] != 0,
+        terminated=has_ended,
         policy=labels,
         simulator_calls=table.simulator_calls,
     )

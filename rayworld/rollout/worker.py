@@ -14,11 +14,13 @@ from rayworld.base.plugins import import_plugins
 from rayworld.data.dataset import Shard, read_episodes, shard_name, write_table
 from rayworld.data.episodes import Episodes
 from rayworld.data.tensors import read_tensors
-from rayworld.envs.rtfm.game import game_of
+from rayworld.envs.own.spec import OwnGame
+from rayworld.envs.rtfm.game import Game, game_of
 from rayworld.envs.rtfm.solver import optimum
 from rayworld.explore.jobs import ExportJob
 from rayworld.rollout.fidelity import measure_fidelity
 from rayworld.rollout.jobs import (
+    AnyGame,
     CollectJob,
     EvaluateJob,
     FidelityJob,
@@ -68,9 +70,10 @@ def run(job: Job) -> Played | dict[str, Any] | list[float]:
 
 def collect(job: CollectJob) -> Episodes:
     """Exactly `job.frames` transitions, and the start of what a larger job would hold."""
-    game, planning, key = game_of(job.game), _policy(job.player), fork(fork(job.seed, COLLECTION), job.index)
+    game, planning, key = _opened(job.game), _policy(job.player), fork(fork(job.seed, COLLECTION), job.index)
     labels = pa.array(["random", job.player.method])
-    largest = _FIRST_BATCH if job.player.weights else _SIMULATIONS_AT_ONCE // (job.player.search.simulations + 10)
+    is_slow = job.player.weights or isinstance(game, OwnGame)
+    largest = _FIRST_BATCH if is_slow else _SIMULATIONS_AT_ONCE // (job.player.search.simulations + 10)
     parts, played, frames = [], 0, 0
     while frames < job.frames:
         # Aiming short leaves little to throw away at the end.
@@ -85,7 +88,11 @@ def collect(job: CollectJob) -> Episodes:
 
 def evaluate(job: EvaluateJob) -> Episodes:
     keys = evaluation_keys(job.seed, job.episodes.start, len(job.episodes))
-    return play(game_of(job.game), keys, _policy(job.player), pa.repeat(job.player.method, len(keys)))
+    return play(_opened(job.game), keys, _policy(job.player), pa.repeat(job.player.method, len(keys)))
+
+
+def _opened(game: AnyGame) -> Game | OwnGame:
+    return game if isinstance(game, OwnGame) else game_of(game)
 
 
 def _policy(player: Player) -> Policy:
@@ -113,7 +120,8 @@ def _fill(job: ShardJob, produce: Callable[[], Episodes], *, is_enough: Callable
         folder, episodes = None, produce()
     if folder != job.folder:
         write_table(job.file, episodes.table, job.about)
-    return Played(Shard(shard_name(job.index), episodes.frames, len(episodes)), int(episodes.won.sum()))
+    shard = Shard(shard_name(job.index), episodes.frames, len(episodes))
+    return Played(shard, int(episodes.won.sum()), float(episodes.rewards.sum(dtype=np.float64)))
 
 
 def _optimum(job: OptimumJob) -> dict[str, Any]:

@@ -5,10 +5,19 @@ import json
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
+import pytest
 from scipy import stats
 
 from rayworld.base.keys import fork_range
+from rayworld.data.scene import Scene
+from rayworld.data.text import split_words
+from rayworld.envs.own.checker import checked
+from rayworld.envs.own.spec import OwnGame
 from rayworld.envs.rtfm import rules
+from rayworld.envs.rtfm.original import scene_of
+from rayworld.rollout.play import play
+from rayworld.rollout.policies import agent_policy
 
 PIECES = {"agent": 0, "target": 1, "distractor": 2, "good_item": 3, "bad_item": 4}
 HELD = {None: rules.EMPTY_HANDED, "good": rules.GOOD_ITEM, "bad": rules.BAD_ITEM}
@@ -76,3 +85,45 @@ def test_every_recorded_step_can_happen_here(recordings):
             else:
                 assert states[index + 1] in possible
                 assert rules.judge(states[index + 1]) == 0
+
+
+def as_observed(scene, numbers):
+    """In the layout of the original's `Text` featurizer: words, an end mark and padding, with their lengths."""
+
+    def spelt(text, room):
+        words = [numbers.setdefault(word, len(numbers)) for word in [*split_words(text), "pad"]]
+        return np.pad(words, (0, room - len(words))), len(words)
+
+    size, observation = scene["size"], {}
+    cells = {(y, x): ["wall"] * (min(x, y) == 0 or max(x, y) == size - 1) for y, x in np.ndindex(size, size)}
+    for each in scene["objects"]:
+        cells[each["y"], each["x"]].append(each["name"])
+    names, lengths = zip(
+        *(spelt(name, 8) for here in cells.values() for name in (here + ["empty"] * 5)[:5]), strict=True
+    )
+    for key, field in (("wiki", "manual"), ("task", "goal"), ("inv", "inventory")):
+        observation[key], *observation[f"{key}_len"] = spelt(scene[field], 200)
+    return observation | {
+        "name": np.reshape(names, (size, size, 5, 8)),
+        "name_len": np.reshape(lengths, (size, size, 5)),
+    }
+
+
+def test_the_adapter_gives_back_the_recorded_scenes(recordings):
+    def facts(scene):
+        parsed = Scene.parse(scene)
+        return [*map(split_words, (parsed.manual, parsed.goal, *parsed.names)), parsed.poses.tolist()]
+
+    numbers = {"pad": 0}
+    with gzip.open(recordings / "episodes.jsonl.gz", "rt") as file:
+        for episode in map(json.loads, file.readlines()[::20]):
+            scene = {
+                key: (episode | episode["steps"][-1])[key] for key in ("size", "manual", "goal", "inventory", "objects")
+            }
+            assert facts(scene_of(as_observed(scene, numbers), list(numbers))) == facts(scene)
+
+
+def test_the_agent_wins_the_original_game_where_that_is_installed(agent):
+    pytest.importorskip("rtfm")
+    game = checked(OwnGame(id="rayworld/OriginalRTFM-v0"))
+    assert play(game, fork_range(0, 0, 50), agent_policy(agent), pa.repeat("", 50)).won.mean() > 0.5

@@ -1,37 +1,34 @@
 """From an environment's id to a game, or to a message that says why it cannot be one."""
 
 import functools
-import importlib
-import sys
 import zlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import gymnasium
 import numpy as np
 from ale_py import ALEInterface, LoggerMode
 from ale_py.env import AtariEnv
-from gymnasium.envs.registration import EnvSpec
 
 from rayworld.base.errors import InputError, brief
 from rayworld.envs.pixels.atari import AtariGame
 from rayworld.envs.pixels.game import Game, GymnasiumGame, is_image
+from rayworld.envs.registry import MINIGRID, find_spec, make_env
 
 MAX_ACTIONS = 10_000
-_MINIGRID = ("MiniGrid-", "BabyAI-")
 _MINIGRID_LOOK = {"tile_size": 8, "highlight": False}  # The whole room, small, without the field of view shaded.
 _TRIAL_STEPS = 300
 
 
 def open_game(env_id: str, *, sticky: float = 0.0, pooled: bool = False) -> Game:
-    spec = _find(env_id)
+    spec = find_spec(env_id)
     if str(spec.entry_point).startswith("ale_py.") and not (spec.additional_wrappers or spec.max_episode_steps):
         ALEInterface.setLoggerMode(LoggerMode.Error)
-        atari = _make(spec, repeat_action_probability=sticky).unwrapped
+        atari = make_env(spec, repeat_action_probability=sticky).unwrapped
         assert isinstance(atari, AtariEnv)
         return AtariGame(atari, pooled=pooled)
     if sticky:
         raise InputError(f"sticky actions are a setting of the Atari emulator, and {env_id} is not a plain Atari game")
-    env, is_minigrid = _make(spec), spec.id.startswith(_MINIGRID)
+    env, is_minigrid = make_env(spec), spec.id.startswith(MINIGRID)
     if not isinstance(actions := env.action_space, gymnasium.spaces.Discrete) or int(actions.n) > MAX_ACTIONS:
         raise InputError(
             f"{env_id} has the actions {brief(actions)}, and rayworld needs Discrete ones, {MAX_ACTIONS:,} at most; "
@@ -43,7 +40,7 @@ def open_game(env_id: str, *, sticky: float = 0.0, pooled: bool = False) -> Game
                 f"{env_id} has no pixels; make its observations images, or give it the render mode rgb_array"
             )
         env.close()
-        env = _make(spec, render_mode="rgb_array", **(_MINIGRID_LOOK if is_minigrid else {}))
+        env = make_env(spec, render_mode="rgb_array", **(_MINIGRID_LOOK if is_minigrid else {}))
     return GymnasiumGame(env, actions, pure=is_minigrid)
 
 
@@ -66,35 +63,6 @@ def describe_game(env_id: str, sticky: float = 0.0, noops: int = 0) -> Descripti
         raise InputError(f"game.noops is a setting of the Atari emulator, and {env_id} is not a plain Atari game")
     game.reset(0)
     return Description(game.actions, game.frame().shape, game.brightest, isinstance(game, AtariGame))
-
-
-def _find(env_id: str) -> EnvSpec:
-    module, _, name = env_id.rpartition(":")
-    module = module or (
-        "minigrid" if name.startswith(_MINIGRID) else "minatar.gym" if name.startswith("MinAtar/") else ""
-    )
-    try:
-        if module:
-            importlib.import_module(module)
-        if module == "minatar.gym" and "MinAtar/Breakout-v0" not in gymnasium.registry:
-            sys.modules[module].register_envs()  # Importing it does not.
-        return gymnasium.spec(name)
-    except (ImportError, TypeError) as error:
-        raise InputError(
-            f"cannot import the module of {env_id}: {error}; install it, or add it to PYTHONPATH"
-        ) from None
-    except gymnasium.error.Error as error:
-        raise InputError(
-            f"unknown environment {brief(env_id)}: {' '.join(str(error).split()).rstrip('.')}. "
-            "Give an id such as ALE/Pitfall-v5, or MODULE:ID for one that a module registers"
-        ) from None
-
-
-def _make(spec: EnvSpec, **options: Any) -> gymnasium.Env[Any, Any]:
-    try:
-        return gymnasium.make(spec, disable_env_checker=True, **options)
-    except (ImportError, gymnasium.error.Error) as error:
-        raise InputError(f"cannot make {spec.id}: {error}") from None
 
 
 @functools.cache

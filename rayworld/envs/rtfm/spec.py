@@ -40,6 +40,10 @@ class GameSpec:
             raise InputError(f"a wording applies to the nl variants only, and {self.variant} has fixed sentences")
 
     @property
+    def moves(self) -> tuple[str, ...]:
+        return MOVES
+
+    @property
     def monsters(self) -> int:
         return 1 if self.variant.startswith("one") else 2
 

@@ -71,7 +71,7 @@ def jobs_for(run: ReaderRun, rounds: int) -> list[CollectJob]:
 
 def _player(run: ReaderRun, earlier_rounds: int) -> Player:
     collect = run.settings.collect
-    if collect.rounds == 1:
+    if collect.rounds == 1 and not run.settings.env:
         return Player(method="oracle", search=dataclasses.replace(COLLECTING_ORACLE, simulations=collect.simulations))
     if earlier_rounds == 0:
         return Player(method="random", search=COLLECTING_ORACLE)

@@ -7,6 +7,7 @@ from rayworld.base.errors import DamagedFileError, StorageError
 from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS
 from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
+from rayworld.envs.rtfm.spec import GameSpec
 from rayworld.pipelines.reader.collection import collect
 from rayworld.pipelines.reader.run import ReaderRun
 from rayworld.reader.jobs import TrainJob
@@ -18,7 +19,7 @@ from rayworld.runtime.stages import Crew
 def learn(run: ReaderRun, crew: Crew) -> dict[str, Any]:
     """Returns what training measured."""
     about = {"tag": run.weights_tag, "settings": run.settings.flat(), "game": run.game.describe()}
-    about["code"] = crew.site.code
+    about |= {"moves": list(run.game.moves), "code": crew.site.code}
     candidates = (_current(run, folder / WEIGHTS) for folder in (run.folder, *run.relatives))
     if found := next(filter(None, candidates), None):
         write_tensors(run.folder / WEIGHTS, TensorFile(found.arrays, {**found.about, **about}))
@@ -43,6 +44,7 @@ def _current(run: ReaderRun, weights: Location) -> TensorFile | None:
 
 def _train_by_playing(run: ReaderRun, crew: Crew, about: dict[str, Any]) -> None:
     settings = run.settings
+    assert isinstance(run.game, GameSpec)
     job = ImpalaJob(
         folder=run.folder,
         relatives=run.relatives,

@@ -12,7 +12,15 @@ from rayworld.envs.rtfm.spec import PAPER_VARIANTS
 from rayworld.pipelines.pipeline import Exhibits, Home, Pipeline, Placement, Values, Work
 from rayworld.pipelines.reader.recipes import Recipe, read_recipes
 from rayworld.pipelines.reader.run import ReaderRun, lineage_of
-from rayworld.pipelines.reader.settings import BASELINES, LEARNED, METHODS, MODEL_BASED, PRESETS, ReaderSettings
+from rayworld.pipelines.reader.settings import (
+    BASELINES,
+    LEARNED,
+    METHODS,
+    MODEL_BASED,
+    OWN_GAME,
+    PRESETS,
+    ReaderSettings,
+)
 from rayworld.report.summary import Summary
 from rayworld.report.win_rates import summarise
 
@@ -32,7 +40,10 @@ class Reader(Pipeline):
     paths = ("wording", "data")
     shorthands: ClassVar = {("variant", "all"): PAPER_VARIANTS}
     implied: ClassVar = {"preset": PRESETS, "method": _BY_METHOD}
-    governed: ClassVar = {"preset": {name for values in (*PRESETS.values(), *_BY_METHOD.values()) for name in values}}
+    governed: ClassVar = {
+        "preset": {name for values in (*PRESETS.values(), *_BY_METHOD.values()) for name in values},
+        "env": OWN_GAME,
+    }
 
     def recipes(self, choices: Iterable[Values], placement: Placement) -> list[Recipe]:
         return read_recipes(choices, placement)

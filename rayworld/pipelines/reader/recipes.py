@@ -9,38 +9,52 @@ from rayworld.base.fingerprint import digest
 from rayworld.base.plugins import is_plugin, stamped
 from rayworld.data.dataset import Dataset
 from rayworld.data.storage import Location
+from rayworld.envs.own.spec import OwnGame
 from rayworld.envs.rtfm.spec import GameSpec
 from rayworld.envs.rtfm.wording import Wording
 from rayworld.pipelines.pipeline import Placement, Values
 from rayworld.pipelines.reader.settings import PLUGGABLE, ReaderSettings, stacked_defaults
+from rayworld.rollout.jobs import AnyGame
 
 
 class Recipe(NamedTuple):
     """One run. In its settings, `wording` and `data` are digests of what the files hold, wherever they lie."""
 
     settings: ReaderSettings
-    game: GameSpec
+    game: AnyGame
     data: Location | None
 
 
 def read_recipes(choices: Iterable[Values], placement: Placement) -> list[Recipe]:
     wording_at = functools.cache(lambda path: Wording.read(path) if path else None)
     dataset_at = functools.cache(lambda path: Dataset.open(Location(path)) if path else None)
-    recipes = [_recipe(chosen, wording_at(chosen.get("wording")), dataset_at(chosen.get("data"))) for chosen in choices]
+    own_game = functools.cache(lambda env: _checked(env) if env else None)
+    recipes = [
+        _recipe(chosen, own_game(chosen.get("env")), wording_at(chosen.get("wording")), dataset_at(chosen.get("data")))
+        for chosen in choices
+    ]
     placement.require_cores(max(recipe.settings.train.threads for recipe in recipes))
-    if any(recipe.settings.wording for recipe in recipes) and not any(recipe.game.wording for recipe in recipes):
+    if any(recipe.settings.wording for recipe in recipes) and not any("-nl" in each.game.variant for each in recipes):
         raise InputError("a wording applies to the nl variants only; the sl variants have fixed sentences")
     return recipes
 
 
-def _recipe(chosen: Values, wording: Wording | None, dataset: Dataset | None) -> Recipe:
+def _checked(env: str) -> OwnGame:
+    from rayworld.envs.own.checker import checked  # Deferred: RTFM needs no trial.
+
+    return checked(OwnGame(id=env.strip()))
+
+
+def _recipe(chosen: Values, own: OwnGame | None, wording: Wording | None, dataset: Dataset | None) -> Recipe:
     values = stacked_defaults(chosen) | _stamped_plugins(chosen)
     settings = ReaderSettings.from_flat(values)
-    game = GameSpec(variant=settings.variant, size=settings.size)
+    if own:
+        _check_own(chosen, settings)
+        values["env"] = f"{own.id}@{own.code}"
     if wording:
         values["wording"] = f"sha-{digest(vars(wording))}"
-        if game.natural_language:
-            game = GameSpec(variant=settings.variant, size=settings.size, wording=wording)
+    own_wording = wording if "-nl" in settings.variant else None
+    game = own or GameSpec(variant=settings.variant, size=settings.size, wording=own_wording)
     if settings.method == "txt2pi":
         _check_model_free(settings)
     if dataset:
@@ -61,6 +75,13 @@ def _stamped_plugins(chosen: Values) -> Values:
     return {name: stamped(chosen[name], kinds[name]) for name in names}
 
 
+def _check_own(chosen: Values, settings: ReaderSettings) -> None:
+    if foreign := [name for name in ("variant", "size", "wording") if chosen.get(name, "own") != "own"]:
+        raise InputError(f"{foreign[0]} is a setting of RTFM; give your game's own settings where you register it")
+    if settings.method in ("oracle", "txt2pi"):
+        raise InputError(f"the method {settings.method} needs RTFM; with env, choose from: reader, transformer, random")
+
+
 def _check_model_free(settings: ReaderSettings) -> None:
     if settings.data:
         raise InputError("txt2pi learns from its own play, so it takes no data; run it by itself")
@@ -68,7 +89,7 @@ def _check_model_free(settings: ReaderSettings) -> None:
         raise InputError(f"train.batch, {settings.train.batch}, must be a multiple of train.unroll for txt2pi")
 
 
-def _check_dataset(dataset: Dataset, game: GameSpec, settings: ReaderSettings, frames: int) -> None:
+def _check_dataset(dataset: Dataset, game: AnyGame, settings: ReaderSettings, frames: int) -> None:
     stored = dataset.about.get("game", {})
     for key, wanted in game.describe().items():
         if stored.get(key) != wanted:

@@ -11,9 +11,9 @@ from typing import Any
 from rayworld.base.fingerprint import code_fingerprint, digest
 from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS
-from rayworld.envs.rtfm.spec import ACTIONS, GameSpec
 from rayworld.pipelines.pipeline import Home
 from rayworld.pipelines.reader.settings import PLUGGABLE, ReaderSettings
+from rayworld.rollout.jobs import AnyGame
 
 
 def _tag(settings: Mapping[str, Any], *leaving_out: str) -> str:
@@ -31,7 +31,7 @@ def lineage_of(settings: Mapping[str, Any]) -> str:
 @dataclass(frozen=True, kw_only=True)
 class ReaderRun(Home):
     settings: ReaderSettings
-    game: GameSpec
+    game: AnyGame
     data: Location | None  # A dataset that the user gave.
 
     @property
@@ -53,7 +53,12 @@ class ReaderRun(Home):
     @property
     def dataset_about(self) -> dict[str, Any]:
         collect = self.settings.collect
-        about = {"game": self.game.describe(), "actions": ACTIONS, **collect.flat(), "code": code_fingerprint()}
+        about = {
+            "game": self.game.describe(),
+            "actions": len(self.game.moves),
+            **collect.flat(),
+            "code": code_fingerprint(),
+        }
         about["seed"] = self.settings.seed if collect.seed < 0 else collect.seed
         return about if collect.rounds == 1 else {**about, "learner": self.lineage}
 

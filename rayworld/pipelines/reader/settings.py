@@ -54,16 +54,20 @@ BASELINES: dict[str, dict[str, dict[str, Any]]] = {
     },
 }
 """What each preset means for a baseline."""
+OWN_GAME = {"variant": "own", "frames": 100_000, "collect.rounds": 4}
 
 
 def stacked_defaults(chosen: dict[str, Any]) -> dict[str, Any]:
     preset, method = chosen.get("preset", "fast"), chosen.get("method", "reader")
-    return PRESETS[preset] | METHODS[method] | BASELINES.get(method, {}).get(preset, {}) | chosen
+    own = OWN_GAME | ({"collect.rounds": 1} if chosen.get("data") else {}) if chosen.get("env") else {}
+    return own | PRESETS[preset] | METHODS[method] | BASELINES.get(method, {}).get(preset, {}) | chosen
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReaderSettings(Settings):
-    variant: str = setting(HARDEST, "the game; `all` is the paper's eight", choices=VARIANTS)
+    variant: str = setting(
+        HARDEST, "the game; `all` is the paper's eight, and `own` goes with env", choices=(*VARIANTS, "own")
+    )
     seed: int = setting(0, "decides the data, the model's start and the deals of evaluation", within=(0, 2**32 - 1))
     method: str = setting(
         "reader",
@@ -76,6 +80,7 @@ class ReaderSettings(Settings):
     eval_split: str = setting("test", "their rule sets; choose settings on val", choices=("test", "val", "train"))
     size: int = setting(PAPER_SIZE, "side of the room, wall included", within=(MIN_SIZE, MAX_SIZE))
     wording: str = setting("", "a file of sentence templates for the nl variants")
+    env: str = setting("", "a game of your own that yields scenes, as MODULE:ID")
     data: str = setting("", "learn from this dataset instead of collecting one")
     collect: CollectSettings = CollectSettings()  # noqa: RUF009
     model: ModelSettings = ModelSettings()  # noqa: RUF009

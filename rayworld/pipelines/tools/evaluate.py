@@ -11,14 +11,15 @@ from typing import Any
 from rayworld.base.errors import InputError, brief
 from rayworld.base.settings import Settings, group, setting
 from rayworld.base.threads import use_one_thread
+from rayworld.envs.own.spec import OwnGame
 from rayworld.envs.rtfm.spec import PAPER_VARIANTS
 from rayworld.pipelines.pipeline import Tool, Values
 from rayworld.pipelines.tools.files import target
 from rayworld.pipelines.tools.saved import RUN, AgentSettings, DealSettings, Saved
 from rayworld.report.scores import score_figures
-from rayworld.report.table import Row, as_markdown
+from rayworld.report.table import Row, as_markdown, short_number
 from rayworld.report.win_rates import wilson_interval
-from rayworld.rollout.jobs import SHARD_EPISODES, EvaluateJob
+from rayworld.rollout.jobs import SHARD_EPISODES, AnyGame, EvaluateJob
 from rayworld.rollout.pixels.jobs import ScoreJob
 from rayworld.rollout.pixels.settings import GameSettings
 
@@ -30,6 +31,7 @@ _JOBS_A_PROCESS = 4  # With fewer, starting it costs more than it saves.
 class _Shared(Settings):
     eval_episodes: int = setting(50, "episodes, each from a true reset", within=(1, 1_000_000))
     seed: int = setting(0, "decides the deals", within=(0, 2**32 - 1))
+    env: str = setting("", "another game with the same actions, and for a Dreamer the same frames")
     gif: str = setting("", "save the first episode, or Reader's first three, in this .gif file")
 
 
@@ -40,7 +42,6 @@ class _OfReader(AgentSettings, DealSettings, _Shared):
 
 @dataclass(frozen=True, kw_only=True)
 class _OfDreamer(_Shared):
-    env: str = setting("", "Dreamer: a game with the same frames and actions")
     greedy: bool = setting(False, "Dreamer: whether to take the likeliest action instead of drawing one")
     game: GameSettings = GameSettings()  # noqa: RUF009
 
@@ -77,18 +78,21 @@ def _win_rates(saved: Saved, stated: Values, axes: Sequence[str]) -> list[Row]:
         raise InputError("txt2pi does not search, so it takes no search settings")
     if any("-nl" in case.variant for case in cases):  # As in a study, a wording then leaves the sl variants alone.
         cases = list(dict.fromkeys(case if "-nl" in case.variant else replace(case, wording="") for case in cases))
-    games, episodes = [case.spec(saved.game) for case in cases], range(cases[0].eval_episodes)
+    games, episodes = [_game(saved, case, stated) for case in cases], range(cases[0].eval_episodes)
     jobs = [
         saved.job(case, game, case.seed, episodes[first : first + SHARD_EPISODES])
         for case, game in zip(cases, games, strict=True)
         for first in episodes[::SHARD_EPISODES]
     ]
-    wins, rows = iter(_on_all_cores(_wins, jobs)), []
+    tallies, rows = iter(_on_all_cores(_tally, jobs)), []
+    named = ("env",) if cases[0].env else ("variant", "size")
     for case in cases:
-        won, flat = sum(itertools.islice(wins, len(jobs) // len(cases))), case.flat()
+        won, reward = map(sum, zip(*itertools.islice(tallies, len(jobs) // len(cases)), strict=True))
+        flat = case.flat()
         rate = {"win rate": f"{won / len(episodes):.3f}"}
         rate["95% interval"] = "{:.3f} to {:.3f}".format(*wilson_interval(won, len(episodes)))
-        rows.append({name: flat[name] for name in ("variant", "size", *grid, "eval_split", "eval_episodes")} | rate)
+        rate["mean return"] = short_number(reward / len(episodes))
+        rows.append({name: flat[name] for name in (*named, *grid, "eval_split", "eval_episodes")} | rate)
     if film:
         from rayworld.report.replays import replay  # Deferred: --help needs no matplotlib, numba or emulator.
         from rayworld.rollout.worker import evaluate
@@ -97,10 +101,29 @@ def _win_rates(saved: Saved, stated: Values, axes: Sequence[str]) -> list[Row]:
     return rows
 
 
-def _wins(job: EvaluateJob) -> int:
+def _game(saved: Saved, case: _OfReader, stated: Values) -> AnyGame:
+    if not case.env:
+        return case.spec(saved.require_rtfm("give that as --env, since a run is never trusted to name a module"))
+    from rayworld.envs.own.checker import checked
+    from rayworld.envs.registry import find_spec
+
+    options = {"variant": case.variant, "size": case.size}
+    taken = options.keys() & find_spec(case.env).kwargs
+    if foreign := [name for name in (*options, "wording") if name in stated and name not in taken]:
+        raise InputError(f"{case.env} takes no {foreign[0]}")
+    passed = tuple((name, options[name]) for name in sorted(taken) if saved.game or name in stated)
+    game, actions = checked(OwnGame(id=case.env, split=case.eval_split, options=passed)), saved.stored.about["actions"]
+    if len(game.moves) != actions:
+        raise InputError(f"the agent has {actions} actions, and {case.env} has {len(game.moves)}")
+    return game
+
+
+def _tally(job: EvaluateJob) -> tuple[Any, Any]:
+    """Wins, and reward."""
     from rayworld.rollout.worker import evaluate
 
-    return int(evaluate(job).won.sum())
+    episodes = evaluate(job)
+    return int(episodes.won.sum()), float(episodes.rewards.sum())
 
 
 def _score(saved: Saved, stated: Values) -> list[Row]:

@@ -45,7 +45,8 @@ class Plan(Tool):
     @_without_garbage_collection()
     def run(self, stated: Values, *, run: str, scene: str | None) -> str:
         saved = Saved.open(run)
-        trained_on, settings = saved.game, PlanSettings.from_flat(saved.defaults(PlanSettings) | stated)
+        trained_on = saved.require_rtfm("give a scene's file") if scene is None else saved.game
+        settings = PlanSettings.from_flat(saved.defaults(PlanSettings) | stated)
         picture = target("out", settings.out, "png", "svg") if "out" in stated else None
         changes: Values = {
             name: checked_text(name, stated[name], limit) for name, limit in _CHANGEABLE.items() if name in stated

@@ -29,7 +29,7 @@ class Play(Tool):
 
     def run(self, stated: Values, *, run: str | None) -> str:
         saved = None if run is None else Saved.open(run)
-        trained_on = saved.game if saved else None
+        trained_on = saved.require_rtfm("`rayworld evaluate RUN --env ID --gif FILE` films it") if saved else None
         settings = PlaySettings.from_flat((saved.defaults(PlaySettings) if saved else {}) | stated)
         game = settings.spec(trained_on)
         if not saved and (settings.gif or settings.world == "model"):

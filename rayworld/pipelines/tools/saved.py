@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
-from rayworld.base.errors import InputError, StorageError
+from rayworld.base.errors import InputError, StorageError, brief
 from rayworld.base.plugins import import_plugins
 from rayworld.base.settings import Settings, setting
 from rayworld.base.threads import use_one_thread
@@ -14,7 +14,7 @@ from rayworld.data.tensors import TensorFile, read_tensors
 from rayworld.envs.rtfm.spec import HARDEST, MIN_SIZE, PAPER_SIZE, VARIANTS, GameSpec
 from rayworld.envs.rtfm.wording import Wording
 from rayworld.pipelines.pipeline import Operand, Values
-from rayworld.rollout.jobs import EvaluateJob, Player
+from rayworld.rollout.jobs import AnyGame, EvaluateJob, Player
 from rayworld.search.settings import SearchSettings
 
 if TYPE_CHECKING:
@@ -62,24 +62,31 @@ class Saved:
         return self.stored.about.get("agent") == "dreamer"
 
     @property
-    def game(self) -> GameSpec:
+    def game(self) -> GameSpec | None:
+        """None for a user's own, which is imported only if the user names it."""
         if self.is_dreamer:
             raise InputError(f"{self.file} is a policy of `rayworld wodid`; this needs a run of `rayworld reader`")
         if "game" not in self.stored.about:
             raise StorageError(f"{self.file} does not say which game it was trained on")
-        return GameSpec.described(self.stored.about["game"])
+        return None if self.stored.about["settings"].get("env") else GameSpec.described(self.stored.about["game"])
 
     def defaults(self, kind: type[Settings]) -> Values:
         """The run's own values of these settings. Its wording is stored as a digest, so that comes with `game`."""
         own = self.stored.about["settings"]
-        return {name: own[name] for name, _ in kind.leaves() if name in own and name != "wording"}
+        left_out = ["wording"] if self.is_dreamer else ["wording", "env", *["variant"] * bool(own.get("env"))]
+        return {name: own[name] for name, _ in kind.leaves() if name in own and name not in left_out}
+
+    def require_rtfm(self, otherwise: str) -> GameSpec:
+        if not (game := self.game):
+            raise InputError(f"this run's game is {brief(self.stored.about['game']['id'])}, not RTFM; {otherwise}")
+        return game
 
     def _plugins(self, settings: AgentSettings) -> tuple[str, ...]:
         """Only what the user has typed."""
         is_typed = settings.search.planner != self.stored.about["settings"]["search.planner"]
         return (settings.trust and f"{settings.trust}:", settings.search.planner * is_typed)
 
-    def job(self, settings: AgentSettings, game: GameSpec, seed: int, episodes: range) -> EvaluateJob:
+    def job(self, settings: AgentSettings, game: AnyGame, seed: int, episodes: range) -> EvaluateJob:
         method, plugins = self.stored.about["settings"]["method"], self._plugins(settings)
         player = Player(method=method, search=settings.search, weights=self.file, plugins=plugins)
         return EvaluateJob(game=game, seed=seed, player=player, episodes=episodes)

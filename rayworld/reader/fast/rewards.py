@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from rayworld.base.kernel import kernel
+from rayworld.data.episodes import MAX_RESULTS
 from rayworld.reader.fast.grounding import Reading
 from rayworld.reader.fast.interaction import Context, Interaction, first_classes, states_at_once
 from rayworld.reader.parts import Judge, Judgement, Rewards, Verdict
 from rayworld.reader.settings import ModelSettings
-from rayworld.reader.steps import MAX_RESULTS, KnownStates, States, Steps
+from rayworld.reader.steps import KnownStates, States, Steps
 from rayworld.reader.text import Text
 from rayworld.search.states import Nodes, with_room
 

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from rayworld.data.episodes import MAX_RESULTS
 from rayworld.data.scene import PLACE
 from rayworld.reader.experience import Experience
 from rayworld.reader.fast.grounding import Reading
@@ -15,7 +16,7 @@ from rayworld.reader.paper.transformers import encoder
 from rayworld.reader.paper.txt2pi import REPRESENTATION, Digest, Txt2Pi
 from rayworld.reader.parts import Rewards, Terms, Verdict
 from rayworld.reader.settings import ModelSettings
-from rayworld.reader.steps import MAX_RESULTS, Steps
+from rayworld.reader.steps import Steps
 from rayworld.reader.text import Text
 
 

@@ -1,0 +1,1 @@
+"""Games of the user's own: any Gymnasium environment that yields scenes."""
