@@ -22,6 +22,7 @@ gymnasium.register(
     "rayworld/OriginalRTFM-v0",
     entry_point="rayworld.envs.rtfm.original:OriginalEnv",
     kwargs={"variant": "two-nl-shuffle", "size": 6},
+    nondeterministic=True,  # It orders its monsters by their addresses in memory.
 )
 
 

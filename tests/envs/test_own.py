@@ -13,6 +13,7 @@ from rayworld.pipelines.reader.pipeline import Reader
 from rayworld.pipelines.request import read_request
 from rayworld.rollout.play import play
 from rayworld.rollout.policies import random_policy
+from rayworld.search.settings import SearchSettings
 
 NUMBERS = itertools.count()
 
@@ -105,7 +106,7 @@ def test_the_checker_says_what_a_game_lacks(game, cause):
 def test_a_run_knows_its_game_by_its_play_and_refuses_rtfms_settings():
     games = [scripted(ALONE, room(("you", x, 1))).id for x in (1, 2)]
     first, second = (recipe.settings for recipe in read_request(Reader(), {"env": games}).recipes)
-    assert (first.variant, first.collect.rounds) == ("own", 4)
+    assert (first.variant, first.collect.rounds, first.search) == ("own", 4, SearchSettings())
     assert first.env.partition("@")[2] != second.env.partition("@")[2]
     for flags, cause in (({"size": ["8"]}, "size is a setting of RTFM"), ({"method": ["oracle"]}, "needs RTFM")):
         with pytest.raises(InputError, match=cause):

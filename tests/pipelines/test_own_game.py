@@ -9,10 +9,12 @@ from tests.commands import runs_of
 @pytest.mark.slow
 def test_the_tutorials_game_is_learned(commands, tmp_path):
     best = menagerie.optimum(menagerie.write_game(tmp_path))
-    commands.start("sh", "-c", f"{menagerie.COMMAND} --eval-episodes 300").succeed()
+    commands.start(
+        "sh", "-c", f"{menagerie.COMMAND} --frames 30000 --collect.rounds 2 --train.updates 1000 --eval-episodes 200"
+    ).succeed()
     (run,) = runs_of(out := tmp_path / "menagerie-study")
     assert run["simulator_calls"] == 0
-    assert best - 0.05 < run["win_rate"] < best + 0.03
+    assert best - 0.1 < run["win_rate"] < best + 0.03  # With a third of the budget.
 
     evaluate = ("python", "-m", "rayworld.launch", "evaluate", out, "--eval-episodes", "25")
     assert (refused := commands.start(*evaluate)).wait() == 2

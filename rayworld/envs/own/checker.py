@@ -13,13 +13,14 @@ from rayworld.base.fingerprint import digest
 from rayworld.data.episodes import MAX_RESULTS
 from rayworld.envs.own.seat import Seat
 from rayworld.envs.own.spec import OwnGame
+from rayworld.envs.registry import find_spec
 
 MAX_ACTIONS = 64
 _TRIAL_STEPS = 500
 
 
 def checked(game: OwnGame) -> OwnGame:
-    """The same, with its moves and its code."""
+    """The same, with its moves, its time limit and its code."""
     seat = Seat(game)
     actions, env = seat.env.action_space, seat.env.unwrapped
     if not isinstance(actions, gymnasium.spaces.Discrete) or actions.start or not 2 <= int(actions.n) <= MAX_ACTIONS:
@@ -33,13 +34,15 @@ def checked(game: OwnGame) -> OwnGame:
     seen, results = _trial(seat, count)
     if len(results) > MAX_RESULTS:
         raise InputError(f"{game.id} has more than the limit of {MAX_RESULTS} distinct rewards; round them to fewer")
-    if seen != _trial(seat, count)[0]:
+    if (spec := find_spec(game.id)).nondeterministic:
+        seen = []
+    elif seen != _trial(seat, count)[0]:
         raise InputError(
             f"{game.id} played otherwise from the same seed and actions; call super().reset(seed=seed), "
-            "and draw all of its chance from self.np_random"
+            "and draw all of its chance from self.np_random, or register it with nondeterministic=True"
         )
     code = digest([inspect.getsource(sys.modules[type(env).__module__]), seen])
-    return dataclasses.replace(game, moves=tuple(map(str, moves)), code=code)
+    return dataclasses.replace(game, moves=tuple(map(str, moves)), turns=spec.max_episode_steps or 0, code=code)
 
 
 def _trial(seat: Seat, actions: int) -> tuple[list[Any], set[tuple[float, bool]]]:

@@ -9,6 +9,7 @@ class OwnGame:
     id: str  # ID or MODULE:ID, as the user typed it.
     code: str = ""  # A digest of its source and its registration.
     moves: tuple[str, ...] = ()
+    turns: int = 0  # Its time limit, if it is registered with one.
     split: str = "train"
     options: tuple[tuple[str, Any], ...] = ()  # These and the split go only to one that is registered with them.
 

@@ -20,6 +20,7 @@ from rayworld.pipelines.reader.settings import (
     OWN_GAME,
     PRESETS,
     ReaderSettings,
+    urgency,
 )
 from rayworld.report.summary import Summary
 from rayworld.report.win_rates import summarise
@@ -42,7 +43,7 @@ class Reader(Pipeline):
     implied: ClassVar = {"preset": PRESETS, "method": _BY_METHOD}
     governed: ClassVar = {
         "preset": {name for values in (*PRESETS.values(), *_BY_METHOD.values()) for name in values},
-        "env": OWN_GAME,
+        "env": OWN_GAME | urgency(0),
     }
 
     def recipes(self, choices: Iterable[Values], placement: Placement) -> list[Recipe]:

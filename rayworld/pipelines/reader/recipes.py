@@ -13,7 +13,7 @@ from rayworld.envs.own.spec import OwnGame
 from rayworld.envs.rtfm.spec import GameSpec
 from rayworld.envs.rtfm.wording import Wording
 from rayworld.pipelines.pipeline import Placement, Values
-from rayworld.pipelines.reader.settings import PLUGGABLE, ReaderSettings, stacked_defaults
+from rayworld.pipelines.reader.settings import PLUGGABLE, ReaderSettings, stacked_defaults, urgency
 from rayworld.rollout.jobs import AnyGame
 
 
@@ -50,7 +50,7 @@ def _recipe(chosen: Values, own: OwnGame | None, wording: Wording | None, datase
     settings = ReaderSettings.from_flat(values)
     if own:
         _check_own(chosen, settings)
-        values["env"] = f"{own.id}@{own.code}"
+        values = urgency(own.turns) | values | {"env": f"{own.id}@{own.code}"}
     if wording:
         values["wording"] = f"sha-{digest(vars(wording))}"
     own_wording = wording if "-nl" in settings.variant else None

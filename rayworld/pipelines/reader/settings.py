@@ -57,6 +57,12 @@ BASELINES: dict[str, dict[str, dict[str, Any]]] = {
 OWN_GAME = {"variant": "own", "frames": 100_000, "collect.rounds": 4}
 
 
+def urgency(turns: int) -> dict[str, float]:
+    """A scene shows no clock, so the search discounts by the time limit. RTFM's 1,000 turns give its own defaults."""
+    discount = max(1 - 3 / min(turns or 1_000, 1_000), 0.8)
+    return {"search.discount": round(discount, 3), "search.optimism": round(0.94 * discount**8, 2)}
+
+
 def stacked_defaults(chosen: dict[str, Any]) -> dict[str, Any]:
     preset, method = chosen.get("preset", "fast"), chosen.get("method", "reader")
     own = OWN_GAME | ({"collect.rounds": 1} if chosen.get("data") else {}) if chosen.get("env") else {}
