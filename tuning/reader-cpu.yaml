@@ -10,5 +10,6 @@ cases:
     search.simulations: 30
   - method: transformer
     frames: 300_000
-    train: {updates: 2_000, batch: 64}
+    eval_episodes: 100
+    train: {updates: 1_000, batch: 64}
     search.simulations: 30
