@@ -1,6 +1,7 @@
 """The game against recordings of the original."""
 
 import gzip
+import importlib.util
 import json
 from collections import Counter
 
@@ -123,7 +124,7 @@ def test_the_adapter_gives_back_the_recorded_scenes(recordings):
             assert facts(scene_of(as_observed(scene, numbers), list(numbers))) == facts(scene)
 
 
-def test_the_agent_wins_the_original_game_where_that_is_installed(agent):
-    pytest.importorskip("rtfm")
+@pytest.mark.skipif(not importlib.util.find_spec("rtfm"), reason="the original game is not installed")
+def test_the_agent_wins_the_original_game(agent):
     game = checked(OwnGame(id="rayworld/OriginalRTFM-v0"))
     assert play(game, fork_range(0, 0, 50), agent_policy(agent), pa.repeat("", 50)).won.mean() > 0.5

@@ -77,6 +77,7 @@ def test_ctrl_c_leaves_nothing_running_and_one_core_finishes_the_same_study(unbr
     assert_same_study(out, unbroken)
 
 
+@pytest.mark.slow
 def test_raising_every_budget_after_damage_gives_what_a_fresh_run_would(unbroken, commands, tmp_path):
     out, budgets = tmp_path / "out", ("--frames", "60000", "--eval-episodes", "70", "--train.updates", "200")
     commands.reader("--preset", "tiny", "--eval-split", "val", *budgets, "--out", out, "--cpus", "1").succeed()
@@ -85,6 +86,7 @@ def test_raising_every_budget_after_damage_gives_what_a_fresh_run_would(unbroken
     assert_same_study(out, unbroken)
 
 
+@pytest.mark.slow
 def test_more_episodes_reuse_the_weights_and_the_episodes_so_far(unbroken, commands, tmp_path):
     out = shutil.copytree(unbroken, tmp_path / "out")
     shutil.rmtree(out / "data")
@@ -112,6 +114,7 @@ def test_a_grid_shares_its_dataset_and_its_deals(commands, tmp_path):
     assert (out / "table.md").read_text() in output
 
 
+@pytest.mark.slow
 def test_collection_can_alternate_with_training(commands, tmp_path):
     commands.reader(*BRIEF, "--collect.rounds", "2", "--frames", "12000", "--out", out := tmp_path / "out").succeed()
     (run,) = runs_of(out)
