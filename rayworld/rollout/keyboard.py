@@ -1,7 +1,6 @@
 """A sitting at a terminal."""
 
 import curses
-import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -22,7 +21,6 @@ _HOW = "Take the item that beats your target's element, then walk into the targe
 
 def sit(window: curses.window, sitting: Sitting, title: str, adviser: Adviser | None) -> None:
     """Returns when the player quits."""
-    window.timeout(200)  # A blocking read misses a resize that comes just before it.
     while True:
         values, prompt = None, [_HOW]
         if sitting.is_over:
@@ -32,8 +30,7 @@ def sit(window: curses.window, sitting: Sitting, title: str, adviser: Adviser | 
             values = adviser(sitting.scene)
             prompt = [f"Advice: {MOVES[np.argmax(values)]}. Enter takes it.", f"Values: {values_line(MOVES, values)}"]
         _show(window, sitting, title, [*prompt, _KEYS])
-        while (key := window.getch()) == curses.ERR and sys.stdin.isatty():
-            pass
+        key = window.getch()
         if key in (*b"qQ", *_END_OF_INPUT):
             return
         if key in tuple(b"nN") or (sitting.is_over and key in _ENTER):

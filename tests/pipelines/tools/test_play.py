@@ -31,7 +31,8 @@ class Terminal:
             "-m",
             "rayworld.launch",
         )
-        self.tmux("new-session", "-d", "-x", "80", "-y", "24", *shell, "play", *arguments)
+        unsized = ("env", "-u", "LINES", "-u", "COLUMNS")  # readline exports these, and curses then ignores a resize.
+        self.tmux("new-session", "-d", "-x", "80", "-y", "24", *unsized, *shell, "play", *arguments)
         return self.shows("q quits")
 
     def shows(self, pattern):
