@@ -56,11 +56,12 @@ def test_the_example_of_a_users_own_classes_runs_and_is_never_imported_unasked(c
     command = re.search("```sh\n(.*?)\n```", page, re.DOTALL)[1]
     commands.start("sh", "-c", f"{command} --out out").succeed()
     searching, greedy = runs_of(tmp_path / "out")
-    assert 0.65 > searching["win_rate"] > 0.35 > greedy["win_rate"]  # Without the manual, half is the most.
+    assert (searching["reading_accuracy"], greedy["win_rate"]) == pytest.approx((0.5, 0.5), abs=0.15)
+    assert searching["win_rate"] < greedy["win_rate"]  # A fight is worth nothing to it, so a deep search avoids one.
 
-    run = tmp_path / "out" / searching["path"]
+    run = tmp_path / "out" / greedy["path"]
     with pytest.raises(rayworld.InputError, match="import its module first"):
         rayworld.load(run).act(scene())
     evaluate = ("python", "-m", "rayworld.launch", "evaluate", run)
     assert commands.start(*evaluate).wait() == 2
-    assert f"| {searching['win_rate']:.3f} " in commands.start(*evaluate, "--trust", "mine").succeed().output
+    assert f"| {greedy['win_rate']:.3f} " in commands.start(*evaluate, "--trust", "mine").succeed().output
