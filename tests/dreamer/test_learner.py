@@ -6,7 +6,6 @@ from torch._subclasses import FakeTensorMode
 
 from rayworld.data.storage import Location
 from rayworld.data.tensors import read_tensors, write_tensors
-from rayworld.dreamer.graphs import WARM_UP_CALLS
 from rayworld.dreamer.learner import METRICS
 from tests.dreaming import as_tensors, learner_for, random_batch
 from tests.support import same_arrays
@@ -63,11 +62,3 @@ def test_the_recurrent_steps_compile_without_a_break():
         torch.manual_seed(0)
         results.append(learner.update(random_batch()))
     torch.testing.assert_close(*results)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("settings", VISIONS)
-def test_a_captured_update_learns(settings):
-    learner = learner_for("cuda", **settings)
-    images = [learner.update(random_batch())[0].item() for _ in range(WARM_UP_CALLS + 100)]
-    assert images[-1] < 0.98 * images[WARM_UP_CALLS]

@@ -5,15 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from rayworld.data.scene import ABSENT, PLACE, PLACES
+from rayworld.data.scene import ABSENT, PLACES
 from rayworld.reader.fast.grounding import Reading
+from rayworld.reader.fast.messages import GAPS, OFFSETS, summed_messages
 from rayworld.reader.settings import ModelSettings
 from rayworld.reader.steps import States
 
-REACH = 7
-"""Offsets between objects are told apart up to this many cells along each axis."""
-WALL_REACH = 2
-_OFFSETS, _GAPS = 2 * REACH + 1, WALL_REACH + 1
 _SILENT = -1e4  # Added before a ReLU, it removes a pair.
 _PAIRS_AT_ONCE = 12_800  # Keeps a pass's activations in the processor's cache.
 
@@ -26,18 +23,6 @@ def first_classes(head: nn.Linear, hidden: Tensor, classes: int, groups: int) ->
     """A head has room for classes that later data may bring; only those met so far are computed."""
     outputs = nn.functional.linear(hidden, head.weight[: classes * groups], head.bias[: classes * groups])
     return outputs.unflatten(-1, (classes, groups)).mT
-
-
-def _pairs(states: States) -> Tensor:  # [S, N, N]; rows of `Interaction.geometry_table`
-    """Pair (i, j) is how j lies from i; pair (i, i) is how the walls do."""
-    x, y, place = states.poses.int().unbind(PLACE)
-    dx, dy = ((axis[:, None] - axis[:, :, None]).clamp(-REACH, REACH) + REACH for axis in (x, y))
-    pairs = dx * _OFFSETS + dy
-    last, walls = states.sizes[:, None] - 2, torch.zeros_like(x)
-    for gap in (x - 1, last - x, y - 1, last - y):
-        walls = walls * _GAPS + gap.clamp(0, WALL_REACH)
-    pairs.diagonal(dim1=1, dim2=2).copy_(_OFFSETS**2 + walls)
-    return (pairs * PLACES + place[:, :, None]) * PLACES + place[:, None]
 
 
 class Context(NamedTuple):
@@ -55,8 +40,8 @@ class Interaction(nn.Module):
         def table(*shape: int) -> nn.Parameter:
             return nn.Parameter(0.3 * torch.randn(*shape, width))
 
-        self.dx, self.dy, self.offset = table(_OFFSETS, 1), table(1, _OFFSETS), table(_OFFSETS, _OFFSETS)
-        self.gaps, self.places = table(4, _GAPS), table(PLACES, PLACES)
+        self.dx, self.dy, self.offset = table(OFFSETS, 1), table(1, OFFSETS), table(OFFSETS, OFFSETS)
+        self.gaps, self.places = table(4, GAPS), table(PLACES, PLACES)
         self.from_object = nn.Linear(settings.text_width, 3 * width)
         self.from_relation = nn.Linear(2 * settings.relations, width, bias=False)
         self.first, self.second = nn.Linear(width, width), nn.Linear(width, width)
@@ -74,7 +59,6 @@ class Interaction(nn.Module):
         return Context(pairs, own, self.geometry_table())
 
     def forward(self, context: Context, states: States) -> Tensor:  # [S, N, width]
-        messages = context.pairs.index_select(0, states.episode)
-        messages += context.geometry.index_select(0, _pairs(states).flatten()).view_as(messages)
-        hidden = (self.first(messages.relu_().sum(2)) + context.objects.index_select(0, states.episode)).relu_()
+        messages = summed_messages(context.pairs, context.geometry, states)
+        hidden = self.first(messages).add_(context.objects.index_select(0, states.episode)).relu_()
         return self.second(hidden).relu_()
