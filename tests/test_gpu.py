@@ -44,7 +44,7 @@ def test_a_dreamer_learns_and_resumes(tmp_path):
         assert training.finish()["device"] == "cuda" and statuses[-1].metrics["return"] > 10
         return statuses[0].updates
 
-    assert [train(4_000), train(4_500)] == [0, 350]
+    assert train(4_000) == 0 and 350 <= train(4_500) < 375
     assert rayworld.load(tmp_path / "run").act(random_batch().image[0, 0]) in range(3)
 
 

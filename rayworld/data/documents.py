@@ -89,7 +89,9 @@ def checked_keys(
 ) -> dict[str, Any]:
     """A mapping with its keys in lower case, once it is known to have all the required ones and no others."""
     if not isinstance(value, Mapping):
-        raise InputError(f"{what} must be a mapping with the keys {', '.join(required)}; got {brief(value)}")
+        raise InputError(
+            f"{what} must be a mapping with the keys {', '.join(required or optional)}; got {brief(value)}"
+        )
     fields: dict[str, Any] = {}
     for typed, item in value.items():
         key = str(typed).strip().lower()

@@ -14,6 +14,8 @@ from rayworld.data.episodes import MAX_RESULTS, Episodes
 from rayworld.data.scene import PLACE, Poses
 from rayworld.data.text import Lexicon, starts_of
 from rayworld.reader.changes import CHANGES, changes_between
+from rayworld.reader.rewording import reworded
+from rayworld.reader.settings import TrainSettings
 from rayworld.reader.steps import Result, States, Steps
 from rayworld.reader.text import Corpus, Text
 
@@ -59,6 +61,8 @@ class Experience:
             Corpus.concatenate(corpora),
             _Arrays(*map(np.concatenate, zip(*parts, strict=True))),
         )
+        counts = sum(np.bincount(each.manuals.values, minlength=1 + len(self.lexicon.numbers)) for each in corpora)
+        self._frequency = np.asarray(counts / len(self._arrays.lengths), np.float32)
         self._first_step = starts_of(self._arrays.lengths)
         self._first_stretch = starts_of(-(-self._arrays.lengths // STRETCH))
 
@@ -105,9 +109,9 @@ class Experience:
                 first[results == result] = random.choice(steps, (results == result).sum())
         return np.searchsorted(self._first_step, first, side="right") - 1, first, np.ones(count, np.int64)
 
-    def sample(self, random: np.random.Generator, familiar: NDArray[np.bool_], sampling: str) -> Batch:
-        """One stretch for each row of `familiar`."""
-        arrays, (episodes, first, lengths) = self._arrays, self._choose(random, len(familiar), sampling)
+    def sample(self, random: np.random.Generator, count: int, settings: TrainSettings, known: int) -> Batch:
+        """`count` stretches, for a model that has embeddings for the first `known` words."""
+        arrays, (episodes, first, lengths) = self._arrays, self._choose(random, count, settings.sampling)
         stretch = np.repeat(np.arange(len(episodes)), lengths + 1)
         position = np.arange(len(stretch)) - starts_of(lengths + 1)[stretch]
         steps = first[stretch] + position
@@ -115,5 +119,7 @@ class Experience:
         before = np.flatnonzero(position < lengths[stretch])
         actions, results = (torch.from_numpy(each[steps[before]]).long() for each in (arrays.actions, arrays.results))
         frames, starts = States(*map(torch.from_numpy, (stretch, poses, sizes))), torch.from_numpy(before)
-        text = self._corpus.text(episodes, poses.shape[1], familiar)
-        return Batch(text, Steps(frames, starts, starts + 1, actions), results)
+        words = self._corpus.words(episodes, poses.shape[1])
+        if settings.unfamiliar:
+            words = reworded(words, self._frequency[: known + 1], settings.unfamiliar, random)
+        return Batch(words.text(known), Steps(frames, starts, starts + 1, actions), results)

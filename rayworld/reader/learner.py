@@ -78,9 +78,7 @@ class Learner:
         model.rewards.study(experience)
 
     def _sample(self, random: np.random.Generator, count: int) -> Batch:
-        familiar = random.random((count, 1 + len(self.model.vocabulary))) < 0.5
-        familiar |= random.random((count, 1)) >= self._settings.unfamiliar
-        return self._experience.sample(random, familiar, self._settings.sampling).to(self._device)
+        return self._experience.sample(random, count, self._settings, len(self.model.vocabulary)).to(self._device)
 
     def update(self) -> Terms:
         settings, model = self._settings, self.model

@@ -58,7 +58,7 @@ class TrainSettings(Settings):
     warm_up: int = setting(50, "updates over which the rate rises", within=(1, 100_000_000))
     decay: float = setting(0.5, "last share of the updates, over which it falls to 0", within=(0, 1))
     reseeding: int = setting(300, "vqvae and pooled: first updates, in which k-means resets the codes", within=(0, 1e8))
-    unfamiliar: float = setting(0.1, "share of episodes in which half the words lose their embedding", within=(0, 1))
+    unfamiliar: float = setting(0.5, "share of episodes whose text is reworded at random", within=(0, 1))
     unroll: int = setting(16, "txt2pi: consecutive steps of one game in a batch", within=(2, 1_000))
     entropy: float = setting(0.005, "txt2pi: weight of the policy's entropy", within=(0, 1))
     threads: int = setting(1, "CPU cores of the learner", within=(1, 256))

@@ -30,6 +30,25 @@ class Text(NamedTuple):
         return Text(*(part.to(device) for part in self))
 
 
+class Words(NamedTuple):
+    """As a lexicon's numbers, padded with 0."""
+
+    manual: NDArray[np.int32]  # [B, L]
+    phrases: NDArray[np.int32]  # [B, P, K]
+
+    def text(self, known: int) -> Text:
+        """Numbers up to `known` have an embedding. Mentions are found by number, so any word can be one."""
+        manual, phrases = self
+        matches = (phrases[..., None] == manual[:, None, None]).any(2) & (manual[:, None] != PADDING)  # [B, P, L]
+        is_mention = matches.any(1)
+        mentions = np.argsort(~is_mention, axis=1, kind="stable")[:, : is_mention.sum(1).max(initial=1)]
+        words = np.take_along_axis(manual, mentions, axis=1)
+        repeats = (words[:, :, None] == words[:, None]).sum(2, dtype=np.float32)
+        mentioned = np.take_along_axis(matches, mentions[:, None], axis=2) / repeats[:, None]
+        rows = [np.where(each > known, UNFAMILIAR, each + (each != PADDING)).astype(np.int64) for each in self]
+        return Text(*map(torch.from_numpy, (*rows, mentions, mentioned)))
+
+
 class Corpus(NamedTuple):
     """The text of E episodes, as a lexicon's numbers."""
 
@@ -49,34 +68,19 @@ class Corpus(NamedTuple):
         manuals, goals, names = (Ragged.concatenate([part[column] for part in parts]) for column in range(3))  # type: ignore[misc]
         return cls(manuals, goals, names, starts_of(np.concatenate([np.diff(part.first_name) for part in parts])))
 
-    def text(self, episodes: NDArray[np.integer], objects: int, familiar: NDArray[np.bool_]) -> Text:
-        """`familiar[b, number]` says whether a word keeps its embedding; words past its end never do.
-
-        Mentions are found by number, so a word with no embedding still links the manual to the scene.
-        """
+    def words(self, episodes: NDArray[np.integer], objects: int) -> Words:
         manual, goal = self.manuals.padded(episodes), self.goals.padded(episodes)
         name_rows = self.first_name[episodes, None] + np.arange(objects)
         names = self.names.padded(np.where(name_rows < self.first_name[episodes + 1, None], name_rows, -1))
         phrases = np.zeros((len(episodes), 1 + objects, max(goal.shape[1], names.shape[2])), np.int32)
         phrases[:, 0, : goal.shape[1]], phrases[:, 1:, : names.shape[2]] = goal, names
-
-        matches = (phrases[..., None] == manual[:, None, None]).any(2) & (manual[:, None] != PADDING)  # [B, P, L]
-        is_mention = matches.any(1)
-        mentions = np.argsort(~is_mention, axis=1, kind="stable")[:, : is_mention.sum(1).max(initial=1)]
-        words = np.take_along_axis(manual, mentions, axis=1)
-        repeats = (words[:, :, None] == words[:, None]).sum(2, dtype=np.float32)
-        mentioned = np.take_along_axis(matches, mentions[:, None], axis=2) / repeats[:, None]
-
-        def embedding_rows(words: NDArray[np.int32]) -> NDArray[np.int64]:
-            flat, limit = words.reshape(len(words), -1), familiar.shape[1]
-            keeps = (flat < limit) & np.take_along_axis(familiar, flat % limit, axis=1)
-            return np.where(flat == PADDING, PADDING, np.where(keeps, flat + 1, UNFAMILIAR)).reshape(words.shape)
-
-        return Text(*map(torch.from_numpy, (embedding_rows(manual), embedding_rows(phrases), mentions, mentioned)))
+        return Words(manual, phrases)
 
 
 def text_of(setups: pa.Table, vocabulary: list[str]) -> Text:
     """For a model that has an embedding for each of these words."""
-    corpus = Corpus.read(setups, Lexicon(vocabulary))
-    familiar = np.ones((1, 1 + len(vocabulary)), np.bool_)
-    return corpus.text(np.arange(len(setups)), int(np.diff(corpus.first_name).max()), familiar)
+    lexicon = Lexicon(vocabulary)
+    if "." in lexicon.numbers:  # To a model that has met no other, every mark that ends a sentence is a full stop.
+        lexicon.numbers = dict.fromkeys("!?;", lexicon.numbers["."]) | lexicon.numbers
+    corpus = Corpus.read(setups, lexicon)
+    return corpus.words(np.arange(len(setups)), int(np.diff(corpus.first_name).max())).text(len(vocabulary))

@@ -53,8 +53,10 @@ class Game:
         self.spec = spec
         self.phrases = [scene.AGENT]
         per_team, per_element = (3, 2) if spec.groups else (1, 1)
-        monsters, modifiers = MONSTERS[: per_team * len(TEAMS)], MODIFIERS[: per_element * len(ELEMENTS)]
         wording, folds = spec.templates, SPLIT_FOLDS[spec.split]
+        elements, teams, items = map(wording.called, (ELEMENTS, TEAMS, ITEMS))
+        monsters = wording.called(MONSTERS[: per_team * len(teams)])
+        modifiers = wording.called(MODIFIERS[: per_element * len(elements)])
         self.deck = Deck(
             size=spec.size,
             monsters=spec.monsters,
@@ -63,11 +65,11 @@ class Game:
             folds=len(folds),
             team_members=assignments(len(TEAMS), per_team),
             element_modifiers=assignments(len(ELEMENTS), per_element),
-            beats=self._add_phrases(wording.beats, element=ELEMENTS, modifiers=_lists(modifiers, per_element)),
-            teams=self._add_phrases(wording.team, team=TEAMS, monsters=_lists(monsters, per_team)),
-            goals=self._add_phrases(wording.goal, team=TEAMS, unused=("",)),
-            monster_names=self._add_phrases(("{element} {monster}",), element=ELEMENTS, monster=monsters),
-            item_names=self._add_phrases(("{modifier} {item}",), modifier=modifiers, item=ITEMS),
+            beats=self._add_phrases(wording.beats, element=elements, modifiers=_lists(modifiers, per_element)),
+            teams=self._add_phrases(wording.team, team=teams, monsters=_lists(monsters, per_team)),
+            goals=self._add_phrases(wording.goal, team=teams, unused=("",)),
+            monster_names=self._add_phrases(("{element} {monster}",), element=elements, monster=monsters),
+            item_names=self._add_phrases(("{modifier} {item}",), modifier=modifiers, item=items),
         )
         self._phrase_array = pa.array(self.phrases)
 

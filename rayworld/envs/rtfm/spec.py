@@ -25,6 +25,10 @@ PAPER_SIZE = 6
 MIN_SIZE = 5  # The smallest floor with room for five pieces.
 
 
+def has_natural_language(variant: str) -> bool:
+    return "-nl" in variant
+
+
 @dataclass(frozen=True, kw_only=True)
 class GameSpec:
     variant: str = HARDEST
@@ -49,7 +53,7 @@ class GameSpec:
 
     @property
     def natural_language(self) -> bool:
-        return "-nl" in self.variant
+        return has_natural_language(self.variant)
 
     @property
     def shuffled(self) -> bool:
@@ -71,11 +75,10 @@ class GameSpec:
 
     def describe(self) -> dict[str, Any]:
         """Everything needed to deal this game again, as JSON values."""
-        wording = {kind: list(templates) for kind, templates in dataclasses.asdict(self.templates).items()}
         return {
             "id": "rayworld/RTFM-v0",
             "variant": self.variant,
             "size": self.size,
             "split": self.split,
-            "wording": wording,
+            "wording": self.templates.describe(),
         }

@@ -1,17 +1,22 @@
-"""The sentence templates that manuals and goals are written from."""
+"""The sentence templates that manuals and goals are written from, and the names that fill them."""
 
 import functools
 import os
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from rayworld.base.errors import InputError, brief
 from rayworld.data.documents import checked_keys, read_document, require_version
+from rayworld.data.scene import AGENT
 from rayworld.data.text import split_words
+from rayworld.envs.rtfm.rule_sets import ELEMENTS, ITEMS, MODIFIERS, MONSTERS, TEAMS
 
 SLOTS = {"beats": ("element", "modifiers"), "team": ("monsters", "team"), "goal": ("team",)}
+NAMES = (*ELEMENTS, *TEAMS, *MONSTERS, *MODIFIERS, *ITEMS)
+MAX_TEAM_WORDS = 10
 MAX_TEMPLATES = 500
 MAX_TEMPLATE_WORDS = 80
 _SLOT = re.compile(r"\{\s*(\w+)\s*\}")
@@ -22,6 +27,15 @@ class Wording:
     beats: tuple[str, ...]
     team: tuple[str, ...]
     goal: tuple[str, ...]
+    names: tuple[str, ...] = NAMES  # What each of NAMES is called.
+
+    def called(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(self.names[NAMES.index(name)] for name in names)
+
+    def describe(self) -> dict[str, Any]:
+        """The inverse of `parse`."""
+        renamed = {old: new for old, new in zip(NAMES, self.names, strict=True) if old != new}
+        return {kind: list(getattr(self, kind)) for kind in SLOTS} | ({"names": renamed} if renamed else {})
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
@@ -30,9 +44,13 @@ class Wording:
 
     @classmethod
     def parse(cls, document: object) -> Self:
-        fields = checked_keys(document, "a wording", required=SLOTS, optional=("source", "version"))
+        """What it leaves out is as in the built-in wording."""
+        fields = checked_keys(document, "a wording", required=(), optional=(*SLOTS, "names", "source", "version"))
         require_version(fields, 1)
-        return cls(*(_templates(kind, fields[kind]) for kind in SLOTS))
+        if not fields.keys() & {*SLOTS, "names"}:
+            raise InputError(f"a wording must have at least one of {', '.join(SLOTS)} and names")
+        templates = [_templates(kind, fields[kind]) if kind in fields else getattr(natural(), kind) for kind in SLOTS]
+        return cls(*templates, names=_names(fields["names"]) if "names" in fields else NAMES)  # type: ignore[misc]
 
 
 SIMPLE = Wording(("{modifiers} beat {element}.",), ("{monsters} are {team}.",), ("defeat the {team}",))
@@ -41,6 +59,19 @@ SIMPLE = Wording(("{modifiers} beat {element}.",), ("{monsters} are {team}.",), 
 @functools.cache
 def natural() -> Wording:
     return Wording.read(Path(__file__).with_name("wording.json"))
+
+
+def _names(entries: object) -> tuple[str, ...]:
+    names = dict(zip(NAMES, NAMES, strict=True))
+    for old, new in checked_keys(entries, "names", required=(), optional=NAMES).items():
+        words = split_words(new) if isinstance(new, str) else []
+        if not 1 <= len(words) <= (MAX_TEAM_WORDS if old in TEAMS else 1):
+            wanted = f"1 to {MAX_TEAM_WORDS} words" if old in TEAMS else "one word"
+            raise InputError(f"the new name of {old} must be {wanted}, got {brief(new)}")
+        names[old] = " ".join(words)
+    if twice := [name for name, count in Counter([AGENT, *names.values()]).items() if count > 1]:
+        raise InputError(f"two things would be called {brief(twice[0])}")
+    return tuple(names.values())
 
 
 def _templates(kind: str, entries: object) -> tuple[str, ...]:

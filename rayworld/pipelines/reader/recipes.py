@@ -10,7 +10,7 @@ from rayworld.base.plugins import is_plugin, stamped
 from rayworld.data.dataset import Dataset
 from rayworld.data.storage import Location
 from rayworld.envs.own.spec import OwnGame
-from rayworld.envs.rtfm.spec import GameSpec
+from rayworld.envs.rtfm.spec import GameSpec, has_natural_language
 from rayworld.envs.rtfm.wording import Wording
 from rayworld.pipelines.pipeline import Placement, Values
 from rayworld.pipelines.reader.settings import PLUGGABLE, ReaderSettings, stacked_defaults, urgency
@@ -34,7 +34,8 @@ def read_recipes(choices: Iterable[Values], placement: Placement) -> list[Recipe
         for chosen in choices
     ]
     placement.require_cores(max(recipe.settings.train.threads for recipe in recipes))
-    if any(recipe.settings.wording for recipe in recipes) and not any("-nl" in each.game.variant for each in recipes):
+    variants = [recipe.settings.variant for recipe in recipes if recipe.settings.wording]
+    if variants and not any(map(has_natural_language, variants)):
         raise InputError("a wording applies to the nl variants only; the sl variants have fixed sentences")
     return recipes
 
@@ -52,8 +53,8 @@ def _recipe(chosen: Values, own: OwnGame | None, wording: Wording | None, datase
         _check_own(chosen, settings)
         values = urgency(own.turns) | values | {"env": f"{own.id}@{own.code}"}
     if wording:
-        values["wording"] = f"sha-{digest(vars(wording))}"
-    own_wording = wording if "-nl" in settings.variant else None
+        values["wording"] = f"sha-{digest(wording.describe())}"
+    own_wording = wording if has_natural_language(settings.variant) else None
     game = own or GameSpec(variant=settings.variant, size=settings.size, wording=own_wording)
     if settings.method == "txt2pi":
         _check_model_free(settings)

@@ -85,7 +85,7 @@ class ReaderSettings(Settings):
     eval_episodes: int = setting(1_000, "episodes of evaluation", within=(1, 1_000_000))
     eval_split: str = setting("test", "their rule sets; choose settings on val", choices=("test", "val", "train"))
     size: int = setting(PAPER_SIZE, "side of the room, wall included", within=(MIN_SIZE, MAX_SIZE))
-    wording: str = setting("", "a file of sentence templates for the nl variants")
+    wording: str = setting("", "a file of sentence templates or names for the nl variants")
     env: str = setting("", "a game of your own that yields scenes, as MODULE:ID")
     data: str = setting("", "learn from this dataset instead of collecting one")
     collect: CollectSettings = CollectSettings()  # noqa: RUF009

@@ -12,7 +12,7 @@ from rayworld.base.errors import InputError, brief
 from rayworld.base.settings import Settings, group, setting
 from rayworld.base.threads import use_one_thread
 from rayworld.envs.own.spec import OwnGame
-from rayworld.envs.rtfm.spec import PAPER_VARIANTS
+from rayworld.envs.rtfm.spec import PAPER_VARIANTS, has_natural_language
 from rayworld.pipelines.pipeline import Tool, Values
 from rayworld.pipelines.tools.files import target
 from rayworld.pipelines.tools.saved import RUN, AgentSettings, DealSettings, Saved
@@ -76,8 +76,9 @@ def _win_rates(saved: Saved, stated: Values, axes: Sequence[str]) -> list[Row]:
         raise InputError("--gif films one evaluation, and these settings make several")
     if saved.stored.about["settings"]["method"] == "txt2pi" and group(stated, "search"):
         raise InputError("txt2pi does not search, so it takes no search settings")
-    if any("-nl" in case.variant for case in cases):  # As in a study, a wording then leaves the sl variants alone.
-        cases = list(dict.fromkeys(case if "-nl" in case.variant else replace(case, wording="") for case in cases))
+    if worded := [case for case in cases if has_natural_language(case.variant)]:
+        # As in a study, a wording then leaves the sl variants alone.
+        cases = list(dict.fromkeys(case if case in worded else replace(case, wording="") for case in cases))
     games, episodes = [_game(saved, case, stated) for case in cases], range(cases[0].eval_episodes)
     jobs = [
         saved.job(case, game, case.seed, episodes[first : first + SHARD_EPISODES])

@@ -11,7 +11,7 @@ from rayworld.data.scene import MAX_SIZE
 from rayworld.data.storage import Location
 from rayworld.data.study import find_weights
 from rayworld.data.tensors import TensorFile, read_tensors
-from rayworld.envs.rtfm.spec import HARDEST, MIN_SIZE, PAPER_SIZE, VARIANTS, GameSpec
+from rayworld.envs.rtfm.spec import HARDEST, MIN_SIZE, PAPER_SIZE, VARIANTS, GameSpec, has_natural_language
 from rayworld.envs.rtfm.wording import Wording
 from rayworld.pipelines.pipeline import Operand, Values
 from rayworld.rollout.jobs import AnyGame, EvaluateJob, Player
@@ -27,14 +27,14 @@ RUN = Operand("run", "a run's folder, a study that holds one run, or a file of w
 class DealSettings(Settings):
     variant: str = setting(HARDEST, "the game to deal", choices=VARIANTS)
     size: int = setting(PAPER_SIZE, "side of its room, wall included", within=(MIN_SIZE, MAX_SIZE))
-    wording: str = setting("", "a file of sentence templates for the nl variants")
+    wording: str = setting("", "a file of sentence templates or names for the nl variants")
     eval_split: str = setting("test", "its rule sets", choices=("test", "val", "train"))
     seed: int = setting(0, "decides the deals", within=(0, 2**32 - 1))
 
     def spec(self, trained_on: GameSpec | None = None) -> GameSpec:
         """A run's own wording serves wherever it can."""
         wording = Wording.read(self.wording) if self.wording else None
-        if trained_on and not wording and GameSpec(variant=self.variant).natural_language:
+        if trained_on and not wording and has_natural_language(self.variant):
             wording = trained_on.wording
         return GameSpec(variant=self.variant, size=self.size, split=self.eval_split, wording=wording)
 

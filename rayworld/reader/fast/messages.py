@@ -73,7 +73,9 @@ def _forward(pairs: Floats, geometry: Floats, episodes: Indices, rows: Indices) 
             for j in range(objects):
                 row = np.uint64(rows[state, i, j])
                 for channel in range(width):
-                    sums[state, i, channel] += max(pairs[episode, i, j, channel] + geometry[row, channel], np.float32(0))
+                    sums[state, i, channel] += max(
+                        pairs[episode, i, j, channel] + geometry[row, channel], np.float32(0)
+                    )
     return sums
 
 
