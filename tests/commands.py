@@ -138,7 +138,7 @@ class Commands:
         self.environment = {
             "HOME": str(home),
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "NUMBA_CACHE_DIR": os.environ.get("NUMBA_CACHE_DIR") or str(Path.home() / ".cache" / "rayworld"),
+            "NUMBA_CACHE_DIR": os.environ.get("NUMBA_CACHE_DIR", ""),
             "RAY_TMPDIR": self._short_temp,
             "PYTHONUNBUFFERED": "1",
             "TMPDIR": self._short_temp,

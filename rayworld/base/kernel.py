@@ -12,9 +12,9 @@ from rayworld.base.fingerprint import code_fingerprint
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # numba notices edits only to a function's own file, so a planner would keep an old copy of the rules that it calls.
-# A folder for each version of the compiled code prevents that.
+# A folder for each version of the compiled code prevents that. Where it cannot be written, numba chooses its own.
 _CACHE = (
-    Path(os.environ.get("NUMBA_CACHE_DIR") or Path.home() / ".cache" / "rayworld")
+    Path(os.environ.get("NUMBA_CACHE_DIR") or Path(__file__).parent / "__pycache__")
     / f"kernels-{code_fingerprint('base', 'data', 'envs', 'search', 'explore', 'reader', 'dreamer', 'rollout')}"
 )
 

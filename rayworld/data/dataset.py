@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rayworld.base.errors import DamagedFileError, InputError
+from rayworld.base.fingerprint import digest
 from rayworld.data.episodes import SCHEMA, Episodes
 from rayworld.data.storage import Location, versioned_json
 
@@ -68,14 +69,16 @@ class Dataset:
         if not (folder / MANIFEST).exists():
             raise InputError(f"{folder} is not a dataset: it has no {MANIFEST}. A study keeps its datasets in OUT/data")
         record = (folder / MANIFEST).read_json(version=VERSION)
+        if record.pop("digest", None) != digest(record):
+            raise DamagedFileError(f"{folder / MANIFEST} is damaged: its digest does not match")
         try:
             return cls(folder, record["about"], tuple(Shard(**shard) for shard in record["shards"]))
         except (KeyError, TypeError):
             raise DamagedFileError(f"{folder / MANIFEST} is damaged") from None
 
     def save(self) -> None:
-        shards = [shard._asdict() for shard in self.shards]
-        (self.folder / MANIFEST).write_json({"about": self.about, "shards": shards}, version=VERSION)
+        record = {"about": self.about, "shards": [shard._asdict() for shard in self.shards]}
+        (self.folder / MANIFEST).write_json(record | {"digest": digest(record)}, version=VERSION)
 
     @property
     def frames(self) -> int:

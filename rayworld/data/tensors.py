@@ -24,8 +24,8 @@ class TensorFile(NamedTuple):
 
 def _checksum(arrays: Mapping[str, NDArray[Any]]) -> int:
     checksum = 0
-    for name in sorted(arrays):
-        checksum = zlib.crc32(name.encode() + arrays[name].tobytes(), checksum)
+    for name, array in sorted(arrays.items()):
+        checksum = zlib.crc32(array, zlib.crc32(f"{name} {array.dtype.str} {list(array.shape)}".encode(), checksum))
     return checksum
 
 
@@ -40,7 +40,7 @@ def write_tensors(file: Location, content: TensorFile) -> None:
 def read_tensors(file: Location) -> TensorFile:
     try:
         arrays = safetensors.numpy.load(file.read())
-    except safetensors.SafetensorError as error:
+    except (safetensors.SafetensorError, KeyError) as error:  # The second: a type that numpy lacks.
         raise DamagedFileError(f"{file} is damaged: {error}") from None
     if _CHECKSUM not in arrays or arrays.pop(_CHECKSUM).tolist() != [_checksum(arrays)]:
         raise DamagedFileError(f"{file} is damaged, or was not written by rayworld: its checksum does not match")

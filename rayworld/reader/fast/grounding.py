@@ -11,10 +11,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from rayworld.reader.fast.windows import WINDOW, read_windows
 from rayworld.reader.settings import ModelSettings
 from rayworld.reader.text import PADDING, Text
 
-_WINDOW = 5
 _GAIN = 4.0  # Two half-open gates then give a relation of about 1.
 _GOAL, _AGENT, _OTHER = range(3)
 
@@ -31,7 +31,7 @@ class Grounding(nn.Module):
         super().__init__()
         width, word_width, self.relations = settings.text_width, settings.text_width // 2, settings.relations
         self.words = nn.Embedding(settings.vocabulary + 2, word_width, padding_idx=PADDING)
-        self.context = nn.Conv1d(word_width, width, _WINDOW, padding="same")
+        self.context = nn.Conv1d(word_width, width, WINDOW)
         self.breaks = nn.Linear(width, 1)
         self.gates = nn.Linear(width, 2 * self.relations)
         self.roles = nn.Embedding(3, width)
@@ -43,15 +43,16 @@ class Grounding(nn.Module):
             self.breaks.bias.fill_(-2)  # At first a link fades over about eight words.
 
     def forward(self, text: Text) -> Reading:
-        context = self.context(self.words(text.manual).mT).relu().mT  # [B, L, C]
-        spelling = self.words(text.phrases).sum(2)
+        spelling, places = self.words(text.phrases).sum(2), text.mentions
+        if self.query:
+            places = torch.arange(text.manual.shape[1], device=places.device).expand_as(text.manual)
+        breaks, context = read_windows(self._shares(text), self.breaks.weight[0], text.manual, places)  # [B, M, C]
         if self.query:
             text = _attended(text, self.query(spelling) @ context.mT)
-        depth = F.softplus(self.breaks(context)[..., 0]).cumsum(1).gather(1, text.mentions)  # [B, M]
+        depth = F.softplus(breaks + self.breaks.bias).cumsum(1).gather(1, places)  # [B, M]
         closeness = (-(depth[:, :, None] - depth[:, None]).abs()).exp()
         closeness = closeness * (1 - torch.eye(depth.shape[1], device=depth.device))  # [B, M, M]
 
-        context = context.gather(1, text.mentions[..., None].expand(-1, -1, context.shape[2]))  # [B, M, C]
         gates = self.gates(context).sigmoid().mT[:, :, None] * text.mentioned[:, None]  # [B, 2R, P, M]
         source, target = gates.chunk(2, dim=1)
         related = (source.flatten(1, 2) @ closeness).view_as(source) @ target.mT  # [B, R, P, P]
@@ -62,9 +63,11 @@ class Grounding(nn.Module):
         phrases = (self.phrase(torch.cat([spelling, surroundings, related[:, :, _GOAL]], 2)) + roles).relu()
         return Reading(phrases[:, _AGENT:] + self.goal(phrases[:, :_AGENT]), related[:, _AGENT:, _AGENT:])
 
+    def _shares(self, text: Text) -> Tensor:  # [words, WINDOW, C]
+        words = self.words(torch.arange(int(text.manual.max()) + 1, device=text.manual.device))
+        return torch.einsum("we,ceo->woc", words, self.context.weight) + self.context.bias / WINDOW
+
 
 def _attended(text: Text, scores: Tensor) -> Text:  # [B, P, L]
     """Without matching, every word is a mention, as far as cross-attention chooses it."""
-    everywhere = torch.arange(text.manual.shape[1], device=scores.device).expand_as(text.manual)
-    weights = scores.masked_fill(text.manual[:, None] == PADDING, -1e9).softmax(2)
-    return text._replace(mentions=everywhere, mentioned=weights)
+    return text._replace(mentioned=scores.masked_fill(text.manual[:, None] == PADDING, -1e9).softmax(2))

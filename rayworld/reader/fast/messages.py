@@ -1,4 +1,4 @@
-"""The messages between objects, summed for each receiver: most of `fast`'s arithmetic, and all of its memory traffic."""
+"""The messages between objects, summed for each receiver: most of `fast`'s arithmetic and memory traffic."""
 
 from typing import Any
 

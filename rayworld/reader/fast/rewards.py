@@ -19,6 +19,7 @@ from rayworld.reader.text import Text
 from rayworld.search.states import Nodes, with_room
 
 Floats = NDArray[np.float32]
+_NO_CHANCE = -12.0
 
 
 class ObjectRewards(Rewards):
@@ -70,7 +71,8 @@ def _result_chances(logits: Floats, nodes: Nodes, starts: NDArray[np.int64], chi
                 chances[edge, result] = logits[child[edge], 0, result] + logits[node, 1 + action, result]
                 highest = max(highest, chances[edge, result])
             for result in range(results):
-                chances[edge, result] = np.exp(chances[edge, result] - highest)
+                gap = chances[edge, result] - highest  # Most results are certain, and then need no exponential.
+                chances[edge, result] = np.exp(gap) if _NO_CHANCE < gap < 0 else np.float32(gap == 0)
                 total += chances[edge, result]
             for result in range(results):
                 chances[edge, result] /= total
