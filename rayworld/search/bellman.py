@@ -20,8 +20,9 @@ from rayworld.search.states import Nodes, with_room
 
 DESCENTS_A_ROUND = 32
 MAX_DEPTH = 40
-ERROR = 0.04
-"""How far unexplored states' values are taken to be off on average, as a share of the best reward."""
+LEAST_ERROR = 0.04
+"""How far unexplored states' values are taken to be off on average, as a share of the best reward. Where optimism is
+low, values vary more, and the error is half of what it lacks of 1."""
 INDIFFERENCE = 0.003
 """A loss of value, on the same scale, that is not worth more search."""
 _NO_DOUBT = 1e-4
@@ -31,7 +32,8 @@ class Estimates(NamedTuple):
     value: NDArray[np.float32]  # [nodes]
     doubt: NDArray[np.float32]  # [nodes]
     discount: float
-    scale: float  # of rewards
+    error: float  # of an unexplored state's value
+    indifference: float
 
 
 class BellmanPlanner(Planner):
@@ -41,7 +43,8 @@ class BellmanPlanner(Planner):
         super().__init__(model, settings)
         self._graph = Graph(model)
         self._unexplored_value = settings.optimism * model.best_reward
-        self._scale = abs(model.best_reward) or 1.0
+        scale = abs(model.best_reward) or 1.0
+        self._margins = scale * max(LEAST_ERROR, (1 - settings.optimism) / 2), scale * INDIFFERENCE
         self._value = self._doubt = np.empty(0, np.float32)
 
     def action_values(self, episodes: Nodes, states: NDArray[np.int8], keys: NDArray[np.int64]) -> NDArray[np.float32]:
@@ -71,7 +74,7 @@ class BellmanPlanner(Planner):
             with_room(self._value, nodes, self._unexplored_value),
             with_room(self._doubt, nodes, 1),
         )
-        return Estimates(self._value, self._doubt, self.settings.discount, self._scale)
+        return Estimates(self._value, self._doubt, self.settings.discount, *self._margins)
 
 
 @kernel
@@ -124,9 +127,7 @@ def _rival(edges: Edges, estimates: Estimates, node: int, best: int) -> tuple[in
     rival, hope = best, -np.inf
     for row in range(edges.row_of[node], edges.row_of[node] + edges.actions):
         if not _same_children(edges, row, best):
-            bound = _action_value(edges, estimates, row) + ERROR * estimates.scale * _action_doubt(
-                edges, estimates, row
-            )
+            bound = _action_value(edges, estimates, row) + estimates.error * _action_doubt(edges, estimates, row)
             if bound > hope:
                 rival, hope = row, bound
     return rival, hope
@@ -137,9 +138,7 @@ def _undecided(edges: Edges, estimates: Estimates, roots: Nodes) -> NDArray[np.b
     undecided = np.empty(len(roots), np.bool_)
     for search, root in enumerate(roots):
         hope = _rival(edges, estimates, root, _back_up(edges, estimates, root))[1]
-        undecided[search] = hope > estimates.value[root] + estimates.scale * (
-            INDIFFERENCE - ERROR * estimates.doubt[root]
-        )
+        undecided[search] = hope > estimates.value[root] + estimates.indifference - estimates.error * estimates.doubt[root]
     return undecided
 
 

@@ -59,7 +59,7 @@ OWN_GAME = {"variant": "own", "frames": 100_000, "collect.rounds": 4}
 
 def urgency(turns: int) -> dict[str, float]:
     """A scene shows no clock, so the search discounts by the time limit. RTFM's 1,000 turns give its own defaults."""
-    discount = max(1 - 3 / min(turns or 1_000, 1_000), 0.8)
+    discount = min(max(1 - 1.5 / (turns or 1_000), 0.8), SearchSettings.discount)
     return {"search.discount": round(discount, 3), "search.optimism": round(0.94 * discount**8, 2)}
 
 
