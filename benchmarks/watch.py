@@ -9,15 +9,7 @@ from contextlib import suppress
 
 import psutil
 
-
-def memory_of(root: psutil.Process) -> int:
-    """Proportional set sizes, which count a page once however many processes share it. Linux only."""
-    total = 0
-    with suppress(psutil.Error):
-        for process in (root, *root.children(recursive=True)):
-            with suppress(psutil.Error):
-                total += process.memory_full_info().pss
-    return total
+from rayworld.pipelines.bench.watching import memory_of
 
 
 def main() -> int:

@@ -74,7 +74,7 @@ def _add_tool_settings(command: argparse.ArgumentParser, tool: Tool) -> None:
     for operand in tool.operands:
         command.add_argument(operand.name, metavar=operand.name.upper(), nargs=operand.number, help=operand.meaning)
     for name, field in tool.settings.leaves():
-        meaning = _meaning(field, shows_default=not tool.operands)
+        meaning = _meaning(field, shows_default=not any(each.name == "run" for each in tool.operands))
         several: dict[str, Any] = {"nargs": "+", "action": "extend"} if name in tool.axes else {}
         command.add_argument(_flag(name), dest=name, metavar="VALUE", help=meaning, **several)
 

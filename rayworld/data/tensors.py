@@ -25,7 +25,9 @@ class TensorFile(NamedTuple):
 def _checksum(arrays: Mapping[str, NDArray[Any]]) -> int:
     checksum = 0
     for name, array in sorted(arrays.items()):
-        checksum = zlib.crc32(array, zlib.crc32(f"{name} {array.dtype.str} {list(array.shape)}".encode(), checksum))
+        checksum = zlib.crc32(
+            array.data, zlib.crc32(f"{name} {array.dtype.str} {list(array.shape)}".encode(), checksum)
+        )
     return checksum
 
 

@@ -1,6 +1,7 @@
 """What is made from a finished archive: its dataset and its pictures."""
 
 import math
+import time
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,12 @@ def make_products(job: ExploreJob) -> dict[str, Any]:
     (folder / CURVE).write(exploration_curve(stored.arrays["history"], f"{settings.env}, seed {settings.seed}"))
     if not settings.export.steps:
         return {"export": None, "replayed_steps": 0}
-    archive = Archive.restore(stored, settings.select)
+    began, archive = time.monotonic(), Archive.restore(stored, settings.select)
     playback = Playback(settings, archive.tree)
     (folder / BEST_GIF).write(animation(_best_frames(archive, playback)))
     held = export_dataset(archive, settings, playback, folder / DATASET)
     (folder / SHEET).write(contact_sheet(_some_cells(archive, playback)))
-    return {"export": held, "replayed_steps": playback.steps}
+    return {"export": held, "replayed_steps": playback.steps, "export_seconds": round(time.monotonic() - began, 2)}
 
 
 def _visits(archive: Archive) -> Rows:

@@ -116,7 +116,7 @@ class Pipeline(ABC):
 class Operand(NamedTuple):
     name: str
     meaning: str
-    number: str | None = None  # "?" if it may be left out, and "+" if there may be several.
+    number: str | None = None  # As argparse's `nargs`.
 
 
 class Tool(ABC):

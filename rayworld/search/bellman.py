@@ -138,7 +138,9 @@ def _undecided(edges: Edges, estimates: Estimates, roots: Nodes) -> NDArray[np.b
     undecided = np.empty(len(roots), np.bool_)
     for search, root in enumerate(roots):
         hope = _rival(edges, estimates, root, _back_up(edges, estimates, root))[1]
-        undecided[search] = hope > estimates.value[root] + estimates.indifference - estimates.error * estimates.doubt[root]
+        undecided[search] = (
+            hope > estimates.value[root] + estimates.indifference - estimates.error * estimates.doubt[root]
+        )
     return undecided
 
 

@@ -68,7 +68,10 @@ def _home(tag: int, size: int) -> int:
 
 @kernel
 def _tags(episodes: Nodes, states: NDArray[np.int8]) -> NDArray[np.int64]:
-    weights, tags = fork_each(np.zeros(states.shape[1], np.int64), np.arange(states.shape[1])), episodes.astype(np.int64)
+    weights, tags = (
+        fork_each(np.zeros(states.shape[1], np.int64), np.arange(states.shape[1])),
+        episodes.astype(np.int64),
+    )
     for row in range(len(tags)):
         mixed = tags[row]
         for index in range(len(weights)):

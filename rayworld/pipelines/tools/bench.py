@@ -1,45 +1,79 @@
-"""`rayworld bench`: the time of a Dreamer's update, with no Ray and no game."""
+"""`rayworld bench`: every feature on a small input and a large one, beside a peer or a limit."""
 
-from dataclasses import dataclass
+import dataclasses
+import sys
+import tempfile
+from pathlib import Path
 
-from rayworld.base.settings import Settings, setting
-from rayworld.pipelines.pipeline import Tool, Values
-from rayworld.pipelines.wodid.recipes import stacked_defaults
-from rayworld.pipelines.wodid.settings import PRESETS, WodidSettings
-from rayworld.report.table import as_markdown
+from rayworld.base.errors import InputError, require_choice
+from rayworld.data.storage import Location
+from rayworld.data.study import RESULTS
+from rayworld.pipelines.bench.figures import BenchSettings, Figure
+from rayworld.pipelines.pipeline import Operand, Tool, Values
+from rayworld.pipelines.tools.saved import Saved
+from rayworld.report.table import Row, as_markdown
 
-
-@dataclass(frozen=True, kw_only=True)
-class BenchSettings(Settings):
-    preset: str = setting("paper", "the size of the networks and of a batch", choices=PRESETS)
-    seconds: float = setting(10.0, "to time each path for, at least", within=(0, 3_600))
-    threads: int = setting(0, "cores to use; 0 is all", within=(0, 1_024))
-    device: str = setting("auto", "auto is a GPU if there is one", choices=("auto", "cpu", "cuda"))
+FEATURES = {
+    "env": "playing:environments",
+    "collect": "playing:collection",
+    "dataset": "storing:datasets",
+    "checkpoint": "storing:checkpoints",
+    "replay": "storing:replay",
+    "reader-update": "learning:reader_updates",
+    "dreamer-update": "learning:dreamer_updates",
+    "search": "searching:search",
+    "start": "commands:start",
+    "explore": "commands:explore",
+    "reader": "commands:reader",
+    "act": "acting:act",
+    "plan": "commands:plan",
+    "report": "commands:report",
+}
 
 
 class Bench(Tool):
     name = "bench"
-    purpose = "Time one update of DreamerV2 on this machine, beside its rate of matrix products. Needs no Ray."
+    purpose = "Time each feature on a small input and a ten times larger one, beside a peer or a limit."
     settings = BenchSettings
+    operands = (Operand("feature", f"by default all: {', '.join(FEATURES)}", "*"),)
 
-    def run(self, stated: Values) -> str:
-        from rayworld.dreamer.timing import time_updates  # Deferred: --help needs no torch.
+    def run(self, stated: Values, *, feature: list[str]) -> str:
+        from rayworld.pipelines.bench.watching import watched  # Deferred: --help needs no psutil.
 
-        settings = BenchSettings.from_flat(stated)
-        run = WodidSettings.from_flat(stacked_defaults({"preset": settings.preset}))
-        timings = time_updates(
-            run.model, run.train, device=settings.device, threads=settings.threads, seconds=settings.seconds
-        )
-        return as_markdown(
-            [
-                {
-                    "preset": settings.preset,
-                    "device": timing.device,
-                    "path": timing.path,
-                    "ms an update": f"{1e3 * timing.seconds:,.1f}",
-                    "GFLOP an update": f"{timing.flops / 1e9:,.4g}",
-                    "share of the float32 matrix rate": f"{timing.flops / timing.seconds / timing.matrix_rate:.0%}",
-                }
-                for timing in timings
-            ]
-        )
+        for name in feature:
+            require_choice("feature", name, list(FEATURES))
+        settings, rows = _checked(BenchSettings.from_flat(stated)), []
+        with tempfile.TemporaryDirectory(prefix="rayworld-bench-") as scratch:
+            for name in dict.fromkeys(feature or FEATURES):
+                for figure, memory in watched(FEATURES[name], settings, Path(scratch)):
+                    rows.append(_row(figure, memory))
+                    print(", ".join(filter(None, rows[-1].values())), file=sys.stderr)
+        return as_markdown(rows)
+
+
+def _checked(settings: BenchSettings) -> BenchSettings:
+    if settings.sheeprl and settings.preset != "paper":
+        raise InputError("sheeprl is timed at the published size, so it needs --preset paper")
+    if not settings.run:
+        return settings
+    Saved.open(settings.run).require_rtfm("bench needs a run on that")
+    if not (study := Location.parse(settings.run)).is_local or not (study / RESULTS).exists():
+        raise InputError(f"--run must be a study's folder on this machine, got {study}")
+    return dataclasses.replace(settings, run=study.address)
+
+
+def _row(figure: Figure, memory: int) -> Row:
+    def shown(seconds: float) -> str:
+        if figure.unit:
+            return f"{float(f'{1 / seconds:.3g}'):,.0f} {figure.unit}/s"
+        return f"{seconds:,.1f} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
+
+    ratios = (float(f"{seconds / figure.seconds:.3g}") for seconds in figure.beside.values())
+    return {
+        "feature": figure.what,
+        "input": figure.size,
+        "rayworld": shown(figure.seconds),
+        "memory": f"{memory / 1e9:.2f} GB",
+        "beside": "; ".join(f"{name}, {shown(seconds)}" for name, seconds in figure.beside.items()),
+        "times as fast": "; ".join(f"{ratio:,g}" for ratio in ratios),
+    }

@@ -65,6 +65,7 @@ class Grounding(nn.Module):
 
     def _shares(self, text: Text) -> Tensor:  # [words, WINDOW, C]
         words = self.words(torch.arange(int(text.manual.max()) + 1, device=text.manual.device))
+        assert self.context.bias is not None
         return torch.einsum("we,ceo->woc", words, self.context.weight) + self.context.bias / WINDOW
 
 

@@ -77,7 +77,13 @@ def _forward(table: Floats, probe: Floats, padded: Indices, places: Indices) -> 
 
 @kernel
 def _backward(
-    of_probed: Floats, of_picked: Floats, features: Floats, table: Floats, probe: Floats, padded: Indices, places: Indices
+    of_probed: Floats,
+    of_picked: Floats,
+    features: Floats,
+    table: Floats,
+    probe: Floats,
+    padded: Indices,
+    places: Indices,
 ) -> tuple[Floats, Floats]:
     count, length, width = features.shape
     of_table, of_probe = np.zeros(table.shape, np.float32), np.zeros(width, np.float32)
@@ -93,7 +99,9 @@ def _backward(
                 for channel in range(width):
                     feature = features[row, place, channel]
                     of_probe[channel] += gradient * feature
-                    passed[place, channel] = (passed[place, channel] + gradient * probe[channel]) * np.float32(feature > 0)
+                    passed[place, channel] = (passed[place, channel] + gradient * probe[channel]) * np.float32(
+                        feature > 0
+                    )
                 for offset in range(WINDOW):
                     word = np.uint64(padded[row, place + offset])
                     for channel in range(width):

@@ -1,0 +1,104 @@
+"""Whole commands, from the start of their process to its end."""
+
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+from rayworld.base.errors import RayworldError
+from rayworld.data.storage import Location
+from rayworld.data.study import Results
+from rayworld.pipelines.bench.figures import ROOMS, BenchSettings, Figure, Work, in_turns
+from rayworld.pipelines.reader.settings import ReaderSettings
+
+_RAYWORLD = ("-m", "rayworld.launch")
+_BARE_RAY = (
+    "from rayworld.runtime.cluster import connect, ray\nwith connect(0): ray.get(ray.remote(lambda: 0).remote())"
+)
+_TICKS_A_STEP = 4
+
+
+def _python(scratch: Path, *arguments: object) -> Work:
+    def run() -> None:
+        done = subprocess.run([sys.executable, *map(str, arguments)], cwd=scratch, capture_output=True, text=True)
+        if done.returncode:
+            raise RayworldError(f"a timed command failed: {done.stderr.strip()}")
+
+    return run
+
+
+def _once(work: Work) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def _reader(scratch: Path, frames: int) -> Work:
+    return _python(scratch, *_RAYWORLD, "reader", "--frames", frames, "--out", f"reader-{frames}")
+
+
+def trained_run(settings: BenchSettings, scratch: Path) -> str:
+    """A finished study is not run again."""
+    if not settings.run:
+        _reader(scratch, ReaderSettings.frames)()
+    return settings.run or str(scratch / f"reader-{ReaderSettings.frames}")
+
+
+def start(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
+    ours, limit = in_turns(
+        settings.seconds, _python(scratch, *_RAYWORLD, "--help"), _python(scratch, "-c", "import gymnasium, pyarrow.fs")
+    )
+    yield Figure("start, --help", "", ours, beside={"limit: importing Gymnasium and pyarrow": limit})
+    for trials in (1, 10):
+        study = ("reader", "--method", "random", "--eval-episodes", 1, "--out", f"trials-{trials}", "--seed")
+        ours = _once(_python(scratch, *_RAYWORLD, *study, *range(trials)))
+        limit = _once(_python(scratch, "-c", _BARE_RAY))
+        yield Figure("start, idle runs", f"{trials}", ours, beside={"limit: Ray with one empty task": limit})
+
+
+def reader(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
+    for frames in (ReaderSettings.frames, 10 * ReaderSettings.frames):
+        yield Figure("reader", f"{frames:,} frames", _once(_reader(scratch, frames)))
+
+
+def plan(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
+    run, imports = trained_run(settings, scratch), _python(scratch, "-c", "import torch, numba")
+    for room in ROOMS:
+        ours, limit = in_turns(settings.seconds, _python(scratch, *_RAYWORLD, "plan", run, "--size", room), imports)
+        yield Figure("plan", f"room {room}", ours, beside={"limit: importing torch and numba": limit})
+
+
+def report(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
+    run, imports = trained_run(settings, scratch), _python(scratch, "-c", "import torch, numba, matplotlib.figure")
+    copies = [shutil.copytree(run, scratch / f"copy-{n}", ignore=shutil.ignore_patterns("data")) for n in range(10)]
+    for studies in (copies[:1], copies):
+        ours, limit = _once(_python(scratch, *_RAYWORLD, "report", *studies, "--out", "report.html")), _once(imports)
+        yield Figure("report", f"{len(studies)} × a study", ours, beside={"limit: importing its libraries": limit})
+
+
+def explore(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
+    import numba  # It counts only the cores that this process may use.
+
+    for steps in (20_000, 200_000):
+        out, cores = scratch / f"explore-{steps}", numba.config.NUMBA_DEFAULT_NUM_THREADS
+        _python(scratch, *_RAYWORLD, "explore", "--steps", steps, "--export.steps", steps // 10, "--out", out)()
+        (run,) = Results.read(Location.parse(out)).runs
+        bare = _bare_step(run["env"], settings.seconds)
+        on_all = {f"limit: the bare emulator on {cores} cores": bare / cores}
+        yield Figure("explore", f"{steps:,} steps", 1 / run["steps_per_second"], "steps", on_all)
+        replayed = run["export_seconds"] / run["replayed_steps"]
+        yield Figure("export", f"{steps // 10:,} steps", replayed, "steps", {"limit: the bare emulator": bare})
+
+
+def _bare_step(env_id: str, seconds: float) -> float:
+    """At random, with no frames read."""
+    ale = gymnasium.make(f"ale_py:{env_id}", repeat_action_probability=0.0).unwrapped.ale  # type: ignore[attr-defined]
+    ticks = np.random.default_rng(0).choice(ale.getMinimalActionSet(), 200).repeat(_TICKS_A_STEP).tolist()
+    beginning = ale.cloneState()
+    (taken,) = in_turns(seconds, lambda: (ale.restoreState(beginning), *map(ale.act, ticks)))
+    return taken * _TICKS_A_STEP / len(ticks)
