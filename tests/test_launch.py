@@ -61,7 +61,8 @@ from rayworld.pipelines import trials
         ("wodid --preset paper --game.time-limit 20", "the replay would drop all play"),
         ("evaluate absent", "holds no trained agent: there is no such folder"),
         ("bench --preset huge", "choose from: small, paper, tiny"),
-        ("bench --thread 2", "did you mean '--threads'"),
+        ("bench serch", "did you mean 'search'"),
+        ("bench --run absent", "holds no trained agent"),
     ],
 )
 def test_bad_input_gets_one_line_before_ray_starts(arguments, cause, tmp_path, monkeypatch, capsys):

@@ -1,6 +1,7 @@
 """A dataset: a folder of Parquet files of episodes, and a manifest that lists them."""
 
 import json
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -15,6 +16,7 @@ from rayworld.data.storage import Location, versioned_json
 
 VERSION = 1
 MANIFEST = "_dataset.json"  # Parquet readers pass over names that start with an underscore.
+_MARK, _BLANK = b"crc32 of the rest: ", b"00000000"
 
 
 class Shard(NamedTuple):
@@ -27,26 +29,32 @@ def shard_name(index: int) -> str:
     return f"part-{index:05}.parquet"
 
 
+def _checksum(content: bytes | bytearray, at: int) -> bytes:
+    """Of the whole file but its own digits. Parquet's checksums leave out the headers and the footer."""
+    view = memoryview(content)
+    return b"%08x" % zlib.crc32(view[at + len(_BLANK) :], zlib.crc32(view[:at]))
+
+
 def write_table(file: Location, table: pa.Table, about: Mapping[str, Any]) -> None:
     """Each file repeats the dataset's description, so that it still makes sense alone."""
-    metadata = {"rayworld": json.dumps({"version": VERSION, **about})}
+    table = table.replace_schema_metadata({"rayworld": json.dumps({"version": VERSION, **about})})
     sink = pa.BufferOutputStream()
-    pq.write_table(
-        table.replace_schema_metadata(metadata),
-        sink,
-        compression="zstd",
-        write_statistics=False,
-        write_page_checksum=True,
-    )
-    file.write(sink.getvalue())
+    with pq.ParquetWriter(sink, table.schema, compression="zstd", write_statistics=False) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({"rayworld.checksum": _MARK + _BLANK})
+    content = bytearray(sink.getvalue())
+    at = content.rfind(_MARK) + len(_MARK)
+    content[at : at + len(_BLANK)] = _checksum(content, at)
+    file.write(content)
 
 
 def read_table(file: Location, about: Mapping[str, Any], schema: pa.Schema) -> pa.Table:
     """The file must have this description, and these columns."""
-    try:
-        table = pq.ParquetFile(pa.BufferReader(file.read()), page_checksum_verification=True).read()
-    except (OSError, pa.ArrowException) as error:
-        raise DamagedFileError(f"{file} is damaged: {error}") from None
+    content = file.read()
+    at = content.rfind(_MARK) + len(_MARK)
+    if content[at : at + len(_BLANK)] != _checksum(content, at):
+        raise DamagedFileError(f"{file} is damaged, or was not written by rayworld: its checksum does not match")
+    table = pq.ParquetFile(pa.BufferReader(content)).read()
     if versioned_json((table.schema.metadata or {}).get(b"rayworld", b""), file, version=VERSION) != about:
         raise DamagedFileError(f"{file} belongs to another dataset")
     if not table.schema.equals(schema):

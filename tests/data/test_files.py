@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rayworld.base.errors import StorageError
-from rayworld.data.dataset import Dataset, read_episodes, write_table
+from rayworld.data.dataset import MANIFEST, Dataset, Shard, read_episodes, write_table
 from rayworld.data.storage import Location
 from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
 from rayworld.rollout.policies import random_policy
@@ -45,6 +45,34 @@ def test_damaged_files_are_refused(tmp_path, damage):
         read_episodes(episodes, {})
     with pytest.raises(StorageError, match="is damaged"):
         read_tensors(tensors)
+
+
+def _as_lists(stored):
+    return stored.about, {name: (array.dtype, array.tolist()) for name, array in stored.arrays.items()}
+
+
+@pytest.mark.parametrize("kind", ["episodes", "manifest", "tensors"])
+def test_no_flipped_bit_or_cut_is_read_as_something_else(tmp_path, kind):
+    folder, about = Location.parse(tmp_path), {"seed": 1}
+    write_table(folder / "episodes", played(random_policy, 2).table, about)
+    Dataset(folder, about, (Shard("episodes", 17, 2),)).save()
+    write_tensors(folder / "tensors", TensorFile({"a": np.eye(2, 3, dtype=np.float32), "b": np.arange(4)}, about))
+    file, read = {
+        "episodes": (tmp_path / "episodes", lambda: read_episodes(folder / "episodes", about).table),
+        "manifest": (tmp_path / MANIFEST, lambda: Dataset.open(folder)),
+        "tensors": (tmp_path / "tensors", lambda: _as_lists(read_tensors(folder / "tensors"))),
+    }[kind]
+    whole, expected, refused = file.read_bytes(), read(), 0
+    places = np.random.default_rng(0).permutation(len(whole))[:600].tolist()
+    for at in places:
+        for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 1 << at % 8]) + whole[at + 1 :]):
+            file.write_bytes(damaged)
+            try:
+                assert read() == expected
+            except StorageError as error:
+                assert file.name in str(error)
+                refused += 1
+    assert refused > len(places)
 
 
 def test_a_file_from_another_dataset_is_refused(tmp_path):

@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -84,6 +85,14 @@ def test_the_vector_env_plays_the_same_game():
     assert (results == 1).mean() == pytest.approx(0.051, abs=0.015)
 
 
+def test_new_names_replace_the_old_in_the_room_and_in_the_text():
+    file = Path(__file__).parents[2] / "benchmarks" / "wordings" / "names.yaml"
+    envs = [gymnasium.make("rayworld/RTFM-v0", variant="two-nl-groups", wording=each) for each in (None, file)]
+    old, new = (json.dumps(env.reset(seed=0) and env.unwrapped.scene()) for env in envs)
+    renamed = Wording.read(file).describe()["names"]
+    assert new == re.sub(rf"\b({'|'.join(renamed)})\b", lambda found: renamed[found[0]], old) != old
+
+
 def test_a_wording_file_replaces_the_templates(tmp_path):
     (file := tmp_path / "wording.json").write_text(json.dumps(WORDING))
     env = gymnasium.make("rayworld/RTFM-v0", variant="two-nl", wording=file)
@@ -98,6 +107,9 @@ def test_a_wording_file_replaces_the_templates(tmp_path):
         ({"goal": ["{team.__class__}"]}, "no other braces"),
         ({"team": ["{team} has {monsters}s"]}, "a slot must stand alone"),
         ({"goal": []}, "goal must be a list of 1 to 500"),
+        ({"names": {"wolf": "dire dog"}}, "the new name of wolf must be one word"),
+        ({"names": {"wolf": "Bat"}}, "two things would be called 'bat'"),
+        ({"names": {"wolff": "dog"}}, "did you mean 'wolf'"),
         ({"version": 2}, "format version '2'"),
     ],
 )

@@ -38,7 +38,9 @@ def episodes(dataset):
 
 
 def sample(episodes, count, sampling):
-    return Experience(episodes).sample(np.random.default_rng(0), np.ones((count, 300), bool), sampling)
+    return Experience(episodes).sample(
+        np.random.default_rng(0), count, TrainSettings(sampling=sampling, unfamiliar=0), 300
+    )
 
 
 def trained(episodes, updates, **model):

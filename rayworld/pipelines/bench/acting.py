@@ -42,5 +42,5 @@ def act(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
                 whole.append(time.perf_counter() - began)
                 if any(env.step(action)[2:4]):
                     env.reset()
-        limit = {"limit: the model's answers alone": statistics.median(in_model)}
+        limit = ("limit: the model's answers alone", statistics.median(in_model))
         yield Figure("act", f"room {room}", statistics.median(whole), beside=limit)

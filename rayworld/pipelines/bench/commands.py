@@ -53,12 +53,12 @@ def start(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
     ours, limit = in_turns(
         settings.seconds, _python(scratch, *_RAYWORLD, "--help"), _python(scratch, "-c", "import gymnasium, pyarrow.fs")
     )
-    yield Figure("start, --help", "", ours, beside={"limit: importing Gymnasium and pyarrow": limit})
+    yield Figure("start, --help", "", ours, beside=("limit: importing Gymnasium and pyarrow", limit))
     for trials in (1, 10):
         study = ("reader", "--method", "random", "--eval-episodes", 1, "--out", f"trials-{trials}", "--seed")
         ours = _once(_python(scratch, *_RAYWORLD, *study, *range(trials)))
         limit = _once(_python(scratch, "-c", _BARE_RAY))
-        yield Figure("start, idle runs", f"{trials}", ours, beside={"limit: Ray with one empty task": limit})
+        yield Figure("start, idle runs", f"{trials}", ours, beside=("limit: Ray with one empty task", limit))
 
 
 def reader(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
@@ -70,7 +70,7 @@ def plan(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
     run, imports = trained_run(settings, scratch), _python(scratch, "-c", "import torch, numba")
     for room in ROOMS:
         ours, limit = in_turns(settings.seconds, _python(scratch, *_RAYWORLD, "plan", run, "--size", room), imports)
-        yield Figure("plan", f"room {room}", ours, beside={"limit: importing torch and numba": limit})
+        yield Figure("plan", f"room {room}", ours, beside=("limit: importing torch and numba", limit))
 
 
 def report(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
@@ -78,7 +78,7 @@ def report(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
     copies = [shutil.copytree(run, scratch / f"copy-{n}", ignore=shutil.ignore_patterns("data")) for n in range(10)]
     for studies in (copies[:1], copies):
         ours, limit = _once(_python(scratch, *_RAYWORLD, "report", *studies, "--out", "report.html")), _once(imports)
-        yield Figure("report", f"{len(studies)} × a study", ours, beside={"limit: importing its libraries": limit})
+        yield Figure("report", f"{len(studies)} × a study", ours, beside=("limit: importing its libraries", limit))
 
 
 def explore(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
@@ -89,10 +89,10 @@ def explore(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
         _python(scratch, *_RAYWORLD, "explore", "--steps", steps, "--export.steps", steps // 10, "--out", out)()
         (run,) = Results.read(Location.parse(out)).runs
         bare = _bare_step(run["env"], settings.seconds)
-        on_all = {f"limit: the bare emulator on {cores} cores": bare / cores}
+        on_all = (f"limit: the bare emulator on {cores} cores", bare / cores)
         yield Figure("explore", f"{steps:,} steps", 1 / run["steps_per_second"], "steps", on_all)
         replayed = run["export_seconds"] / run["replayed_steps"]
-        yield Figure("export", f"{steps // 10:,} steps", replayed, "steps", {"limit: the bare emulator": bare})
+        yield Figure("export", f"{steps // 10:,} steps", replayed, "steps", ("limit: the bare emulator", bare))
 
 
 def _bare_step(env_id: str, seconds: float) -> float:

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class Figure(NamedTuple):
     size: str
     seconds: float  # For one unit.
     unit: str = ""  # Shown as a rate. Without it, the time itself is shown.
-    beside: Mapping[str, float] = {}  # The seconds of a peer or of a limit.
+    beside: tuple[str, float] | None = None  # A peer or a limit, and its seconds.
 
 
 Feature = Callable[[BenchSettings, Path], Iterator[Figure]]

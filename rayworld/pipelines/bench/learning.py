@@ -64,7 +64,7 @@ def dreamer_updates(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
         if settings.sheeprl:
             with _sheeprl(settings.sheeprl, train, device) as peer:
                 ours, theirs = in_turns(settings.seconds, _finished(update, device), peer)
-                yield Figure(f"update, {name}", size, ours, beside={"peer: sheeprl": theirs})
+                yield Figure(f"update, {name}", size, ours, beside=("peer: sheeprl", theirs))
 
 
 def _device(settings: BenchSettings) -> str:
@@ -98,7 +98,7 @@ def _beside_arithmetic(settings: BenchSettings, name: str, size: str, update: Wo
     (product,) = in_turns(settings.seconds / 4, _finished(lambda: matrix @ matrix, device))
     (ours,) = in_turns(settings.seconds, _finished(update, device))
     limit = f"limit: {operations / 1e9:,.3g} GFLOP at the {device} matrix rate"
-    return Figure(f"update, {name}", size, ours, beside={limit: product * operations / (2 * len(matrix) ** 3)})
+    return Figure(f"update, {name}", size, ours, beside=(limit, product * operations / (2 * len(matrix) ** 3)))
 
 
 @contextmanager

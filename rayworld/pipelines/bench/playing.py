@@ -73,7 +73,7 @@ def _beside_original(
 ) -> Figure:
     peers = [_original(room)] if importlib.util.find_spec("rtfm") else []
     ours, *theirs = in_turns(settings.seconds, work, *peers)
-    beside = {"peer: the original game": theirs[0] / _STEPS} if theirs else {}
+    beside = ("peer: the original game", theirs[0] / _STEPS) if theirs else None
     return Figure(what, size, ours / steps(), "steps", beside)
 
 

@@ -53,7 +53,7 @@ def search(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
                 *peers,
             )
             size = f"{len(_ROOTS)} × {simulations} simulations"
-            yield Figure(f"search, {planner}", size, ours, beside={"peer: mctx": theirs[0]} if theirs else {})
+            yield Figure(f"search, {planner}", size, ours, beside=("peer: mctx", theirs[0]) if theirs else None)
 
 
 def _mctx(table: _Table, simulations: int) -> Work:

@@ -35,7 +35,7 @@ def datasets(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
             ("read", (lambda: read_episodes(file, {}), lambda: pq.read_table(bare.address))),
         ):
             ours, limit = in_turns(settings.seconds, *works)
-            yield Figure(f"dataset, {verb}", size, ours / frames, "frames", {"limit: bare pyarrow": limit / frames})
+            yield Figure(f"dataset, {verb}", size, ours / frames, "frames", ("limit: bare pyarrow", limit / frames))
 
 
 def checkpoints(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
@@ -48,7 +48,7 @@ def checkpoints(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
             ("read", (lambda: read_tensors(file), bare.read)),
         ):
             ours, limit = in_turns(settings.seconds, *works)
-            yield Figure(f"checkpoint, {verb}", f"{megabytes} MB", ours, beside={"limit: the bare bytes": limit})
+            yield Figure(f"checkpoint, {verb}", f"{megabytes} MB", ours, beside=("limit: the bare bytes", limit))
 
 
 def replay(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
@@ -63,7 +63,7 @@ def replay(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
             ],
         )
         size = f"{train.batch} × {train.length} of {len(frames):,} frames"
-        yield Figure("replay, sample", size, ours, beside={"limit: indexing an array in memory": limit})
+        yield Figure("replay, sample", size, ours, beside=("limit: indexing an array in memory", limit))
 
 
 def random_replay(train: TrainSettings, side: int, episodes: int = 1) -> Replay:

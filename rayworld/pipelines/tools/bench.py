@@ -46,7 +46,7 @@ class Bench(Tool):
         with tempfile.TemporaryDirectory(prefix="rayworld-bench-") as scratch:
             for name in dict.fromkeys(feature or FEATURES):
                 for figure, memory in watched(FEATURES[name], settings, Path(scratch)):
-                    rows.append(_row(figure, memory))
+                    rows.append(row_of(figure, memory))
                     print(", ".join(filter(None, rows[-1].values())), file=sys.stderr)
         return as_markdown(rows)
 
@@ -62,18 +62,19 @@ def _checked(settings: BenchSettings) -> BenchSettings:
     return dataclasses.replace(settings, run=study.address)
 
 
-def _row(figure: Figure, memory: int) -> Row:
+def row_of(figure: Figure, memory: int) -> Row:
     def shown(seconds: float) -> str:
         if figure.unit:
-            return f"{float(f'{1 / seconds:.3g}'):,.0f} {figure.unit}/s"
+            return f"{_rounded(1 / seconds):,.0f} {figure.unit}/s"
         return f"{seconds:,.1f} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
 
-    ratios = (float(f"{seconds / figure.seconds:.3g}") for seconds in figure.beside.values())
-    return {
-        "feature": figure.what,
-        "input": figure.size,
-        "rayworld": shown(figure.seconds),
-        "memory": f"{memory / 1e9:.2f} GB",
-        "beside": "; ".join(f"{name}, {shown(seconds)}" for name, seconds in figure.beside.items()),
-        "times as fast": "; ".join(f"{ratio:,g}" for ratio in ratios),
-    }
+    row = {"feature": figure.what, "input": figure.size, "rayworld": shown(figure.seconds)}
+    row |= {"memory": f"{memory / 1e9:.2f} GB", "beside": "", "times as fast": ""}
+    if figure.beside:
+        name, seconds = figure.beside
+        row |= {"beside": f"{name}, {shown(seconds)}", "times as fast": f"{_rounded(seconds / figure.seconds):,g}"}
+    return row
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.3g}")
