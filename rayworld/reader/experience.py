@@ -15,7 +15,6 @@ from rayworld.data.scene import PLACE, Poses
 from rayworld.data.text import Lexicon, starts_of
 from rayworld.reader.changes import CHANGES, changes_between
 from rayworld.reader.rewording import reworded
-from rayworld.reader.settings import TrainSettings
 from rayworld.reader.steps import Result, States, Steps
 from rayworld.reader.text import Corpus, Text
 
@@ -109,9 +108,9 @@ class Experience:
                 first[results == result] = random.choice(steps, (results == result).sum())
         return np.searchsorted(self._first_step, first, side="right") - 1, first, np.ones(count, np.int64)
 
-    def sample(self, random: np.random.Generator, count: int, settings: TrainSettings, known: int) -> Batch:
+    def sample(self, random: np.random.Generator, count: int, sampling: str, unfamiliar: float, known: int) -> Batch:
         """`count` stretches, for a model that has embeddings for the first `known` words."""
-        arrays, (episodes, first, lengths) = self._arrays, self._choose(random, count, settings.sampling)
+        arrays, (episodes, first, lengths) = self._arrays, self._choose(random, count, sampling)
         stretch = np.repeat(np.arange(len(episodes)), lengths + 1)
         position = np.arange(len(stretch)) - starts_of(lengths + 1)[stretch]
         steps = first[stretch] + position
@@ -120,6 +119,6 @@ class Experience:
         actions, results = (torch.from_numpy(each[steps[before]]).long() for each in (arrays.actions, arrays.results))
         frames, starts = States(*map(torch.from_numpy, (stretch, poses, sizes))), torch.from_numpy(before)
         words = self._corpus.words(episodes, poses.shape[1])
-        if settings.unfamiliar:
-            words = reworded(words, self._frequency[: known + 1], settings.unfamiliar, random)
+        if unfamiliar:
+            words = reworded(words, self._frequency[: known + 1], unfamiliar, random)
         return Batch(words.text(known), Steps(frames, starts, starts + 1, actions), results)

@@ -17,8 +17,11 @@ from rayworld.reader.parts import Terms
 from rayworld.reader.settings import ModelSettings, TrainSettings
 from rayworld.reader.steps import Steps
 
-REWARD_WEIGHT = 8.0
-"""Where both parts train the one reader, the noise of random moves would drown what rewards say of the text."""
+REWARD_WEIGHT, REWARD_WEIGHTS = 1.7, (8.0, 32.0)
+"""For each step of a batch per step that ends or pays, and its bounds. Where both parts train the one reader, the
+noise of random moves would drown what rewards say of the text."""
+REWORDING_RISE = 600
+"""Updates until `unfamiliar` is reached. Where rewards are rare, reading is never learned from noisy text."""
 RESEED_EVERY = 50
 _MAX_GRADIENT = 1.0
 
@@ -29,9 +32,10 @@ def objective(model: WorldModel, batch: Batch) -> tuple[Tensor, Terms]:
     dynamics = model.dynamics.losses(contexts.dynamics, batch.steps)
     verdict = model.rewards(contexts.rewards, batch.steps)
     rewards = model.rewards.losses(verdict, batch.steps, batch.results)
-    weight = REWARD_WEIGHT if model.dynamics.is_grounded and model.rewards.is_grounded else 1.0
-    total = torch.stack([*dynamics.values(), *(weight * term for term in rewards.values())]).sum()
     matters = batch.results.new_tensor([any(result) for result in model.results])[batch.results]
+    shares_reader = model.dynamics.is_grounded and model.rewards.is_grounded
+    weight = (REWARD_WEIGHT * len(matters) / matters.sum()).clamp(*REWARD_WEIGHTS) if shares_reader else 1.0
+    total = torch.stack([*dynamics.values(), *(weight * term for term in rewards.values())]).sum()
     correct = (verdict.logits.argmax(1) == batch.results) * matters
     return total, dynamics | rewards | {"reward_accuracy": correct.sum() / matters.sum().clamp(min=1)}
 
@@ -78,7 +82,9 @@ class Learner:
         model.rewards.study(experience)
 
     def _sample(self, random: np.random.Generator, count: int) -> Batch:
-        return self._experience.sample(random, count, self._settings, len(self.model.vocabulary)).to(self._device)
+        settings, known = self._settings, len(self.model.vocabulary)
+        unfamiliar = settings.unfamiliar * min(self.updates / REWORDING_RISE, 1) ** 3
+        return self._experience.sample(random, count, settings.sampling, unfamiliar, known).to(self._device)
 
     def update(self) -> Terms:
         settings, model = self._settings, self.model

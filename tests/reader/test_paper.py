@@ -38,9 +38,7 @@ def episodes(dataset):
 
 
 def sample(episodes, count, sampling):
-    return Experience(episodes).sample(
-        np.random.default_rng(0), count, TrainSettings(sampling=sampling, unfamiliar=0), 300
-    )
+    return Experience(episodes).sample(np.random.default_rng(0), count, sampling, 0, 300)
 
 
 def trained(episodes, updates, **model):
