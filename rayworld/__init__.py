@@ -17,6 +17,7 @@ gymnasium.register(
     "rayworld/RTFM-v0",
     entry_point="rayworld.envs.rtfm.env:RTFMEnv",
     vector_entry_point="rayworld.envs.rtfm.env:RTFMVectorEnv",
+    kwargs={"variant": "two-nl-shuffle", "size": 6, "split": "train"},
 )
 gymnasium.register(
     "rayworld/OriginalRTFM-v0",

@@ -1,5 +1,6 @@
 """The JSON and YAML files that people type: scenes, wordings and configs."""
 
+import json
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ from rayworld.base.errors import InputError, brief, require_choice
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 16
 MAX_VALUES = 100_000
+_AS_SPACES = str.maketrans("\t\u00a0", "  ")  # YAML's scanner takes neither for one.
+_YAML_ADVICE = "indent with spaces, and put quotes round text that holds a colon or starts with a brace"
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -45,8 +48,7 @@ def read_document(path: str | os.PathLike[str], kind: str) -> Iterator[Any]:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise InputError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
-        # JSON may be indented with tabs, which YAML's scanner refuses.
-        document = yaml.load(content.replace(b"\t", b" "), _TextLoader)
+        document = yaml.load(content.decode(json.detect_encoding(content)).translate(_AS_SPACES), _TextLoader)
         _check_size(document)
     except OSError as error:
         raise InputError(f"cannot read the {kind} file {path}: {error.strerror}") from None
@@ -54,8 +56,10 @@ def read_document(path: str | os.PathLike[str], kind: str) -> Iterator[Any]:
         raise InputError(f"{kind} file {path}: it is nested more than {MAX_DEPTH} levels deep") from None
     except yaml.MarkedYAMLError as error:
         where = f" (line {error.problem_mark.line + 1})" if error.problem_mark else ""
-        raise InputError(f"{kind} file {path} is not valid JSON or YAML: {error.problem}{where}") from None
-    except yaml.YAMLError:
+        raise InputError(
+            f"{kind} file {path} is not valid JSON or YAML: {error.problem}{where}; {_YAML_ADVICE}"
+        ) from None
+    except (yaml.YAMLError, UnicodeDecodeError):
         raise InputError(f"{kind} file {path} is not UTF-8 text; save it as UTF-8") from None
     except InputError as error:
         raise InputError(f"{kind} file {path}: {error}") from None
@@ -94,7 +98,7 @@ def checked_keys(
         )
     fields: dict[str, Any] = {}
     for typed, item in value.items():
-        key = str(typed).strip().lower()
+        key = " ".join(str(typed).lower().split())
         require_choice(f"key in {what}:", key, [*required, *optional])
         if key in fields:
             raise InputError(f"{key!r} is given twice in {what}")

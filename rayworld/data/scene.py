@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from rayworld.base.errors import InputError, brief
 from rayworld.base.settings import parse_integer
 from rayworld.data.documents import checked_keys, read_document
-from rayworld.data.text import split_words
+from rayworld.data.text import punctuated, split_words
 
 AGENT = "you"
 MAX_SIZE = 64
@@ -65,7 +65,7 @@ class Scene:
         names, poses, ids = zip(*objects, strict=True)
         return cls(
             size=size,
-            manual=checked_text("manual", fields["manual"], MAX_MANUAL_WORDS),
+            manual=punctuated(checked_text("manual", fields["manual"], MAX_MANUAL_WORDS)),
             goal=checked_text("goal", fields["goal"], MAX_PHRASE_WORDS),
             names=names,
             poses=np.array(poses, np.int8),

@@ -11,6 +11,7 @@ RESULTS = "results.json"
 REPORT = "report.html"
 WEIGHTS = "weights.safetensors"
 EVALUATION = "evaluation"
+CURVES = "tensorboard"
 PENDING, RUNNING, FINISHED, FAILED, INTERRUPTED = "pending", "running", "finished", "failed", "interrupted"
 
 Record = dict[str, Any]

@@ -12,12 +12,16 @@ from numpy.typing import NDArray
 
 _WORD = re.compile(r"\w+|[^\w\s]")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
+_WITHIN_WORDS = dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u2060"))  # A soft hyphen, and the joiners.
 _ROWS_AT_ONCE = 20_000  # Bounds the memory that splitting takes.
 
 
 def split_words(text: str) -> list[str]:
     """Lower-case words and single punctuation marks; spacing and invisible characters make no difference."""
-    words = _WORD.findall(unicodedata.normalize("NFKC", text).lower())
+    text = unicodedata.normalize("NFKC", text.translate(_WITHIN_WORDS)).lower()
+    # To `re`, a combining mark is no part of a word.
+    shape = text if text.isascii() else "".join("a" if unicodedata.category(each)[0] == "M" else each for each in text)
+    words = (text[found.start() : found.end()] for found in _WORD.finditer(shape))
     return [word for word in words if word.isprintable()]
 
 
@@ -27,6 +31,13 @@ def split_sentences(text: str) -> list[str]:
     is_wrapped = any(_SENTENCE_END.search(line.rstrip()) for line in lines)
     parts = [part for line in ([" ".join(lines)] if is_wrapped else lines) for part in _SENTENCE_END.split(line)]
     return [part.strip() for part in parts if split_words(part)]
+
+
+def punctuated(text: str) -> str:
+    """Lines with no full stop among them are sentences, and get one each."""
+    if "\n" not in text or re.search("[.!?]", text) or len(sentences := split_sentences(text)) < 2:
+        return text
+    return "\n".join(f"{sentence}." for sentence in sentences)
 
 
 def visible_lines(text: str) -> str:

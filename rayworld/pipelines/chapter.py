@@ -14,6 +14,7 @@ from rayworld.report.pictures import curve_panels
 from rayworld.report.published import published
 from rayworld.report.spread import Estimate, interquartile_mean_of, mean_of
 from rayworld.report.table import Row, group_seeds, short_number
+from rayworld.report.win_rates import shown_optimum
 
 MOST_CURVES, MOST_PICTURED = 120, 4
 Arm = tuple[Row, list[Record]]
@@ -82,9 +83,7 @@ def _across_seeds(pipeline: Pipeline, finished: list[Record]) -> list[Row]:
         row = settings | {"mean": shown(mean_of(values)), "interquartile mean": shown(interquartile_mean_of(values))}
         row["the paper"] = published(pipeline.name, seeds[0]["settings"])
         if "optimum" in seeds[0]:
-            row["optimum"] = (
-                f"{'≈' * (not seeds[0]['optimum_exact'])}{best:.4f}" if (best := seeds[0]["optimum"]) else ""
-            )
+            row["optimum"] = shown_optimum(seeds[0])
         rows.append(row)
     return rows
 

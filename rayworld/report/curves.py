@@ -15,9 +15,9 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rayworld.base.errors import DamagedFileError
 from rayworld.data.storage import Location
+from rayworld.data.study import CURVES
 from rayworld.report.progress import Progress
 
-FOLDER = "tensorboard"
 FLUSH_SECONDS = 10.0
 _PREFIX = "events.out.tfevents."
 _NOT_LEARNING = ("evaluate/", "collect/", "train/updates")
@@ -27,7 +27,7 @@ class Reporter:
     """Passes a run's progress on to be shown, and adds it to the run's curves."""
 
     def __init__(self, study: Location, run: str, show: Callable[[Progress], None]) -> None:
-        self._folder, self._show = study / FOLDER / run, show
+        self._folder, self._show = study / CURVES / run, show
         self._latest = Progress("start")
         self._events: list[Event] = []
         self._flushed_at = time.monotonic()
@@ -61,7 +61,7 @@ class Reporter:
 
 def read_curves(study: Location, run: str) -> dict[tuple[str, str], NDArray[np.float64]]:
     """By name and unit of step, a row of steps and a row of values. Of repeated steps, the later counts."""
-    folder, points = study / FOLDER / run, defaultdict[tuple[str, str], dict[int, float]](dict)
+    folder, points = study / CURVES / run, defaultdict[tuple[str, str], dict[int, float]](dict)
     for name in sorted(name for name in folder.listing() if name.startswith(_PREFIX)):
         for event in _events(folder / name):
             for value in event.summary.value:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from rayworld.data.storage import Location
-from rayworld.data.study import FINISHED, REPORT, RESULTS, Record
+from rayworld.data.study import CURVES, FINISHED, REPORT, RESULTS, Record
 from rayworld.report.table import Row, as_csv, as_markdown
 
 MARKDOWN, CSV = "table.md", "table.csv"
@@ -48,6 +48,6 @@ def closing_words(
         "report": out / REPORT,
         "results": f"{out / RESULTS}, with {MARKDOWN} and {CSV}",
         **summary.places,
-        "curves": f"tensorboard --logdir {shlex.quote(str(out / 'tensorboard'))}",
+        "curves": f"tensorboard --logdir {shlex.quote(str(out / CURVES))}",
     }
     return "\n".join([*lines, f"Took {seconds:,.0f} s", *(f"  {name:9}{place}" for name, place in places.items())])

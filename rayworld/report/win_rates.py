@@ -71,11 +71,18 @@ def _mean(values: list[Any]) -> float | None:
     return None if None in values else statistics.fmean(values)
 
 
+def shown_optimum(run: Record) -> str:
+    return "" if run["optimum"] is None else f"{'≈' * (not run['optimum_exact'])}{run['optimum']:.4f}"
+
+
 def _shown(row: Row, *, is_own: bool) -> Row:
     spread = "" if row["deviation"] is None else f" ± {row['deviation']:.3f}"
-    best = "unknown" if row["optimum"] is None else f"{'' if row['optimum_exact'] else '≈'}{row['optimum']:.4f}"
     return {
         "win rate": f"{row['win_rate']:.3f}{spread}",
         "95% interval": f"{row['interval_low']:.3f} to {row['interval_high']:.3f}",
-        **({"mean return": short_number(row["mean_return"])} if is_own else {"optimum": best}),
+        **(
+            {"mean return": short_number(row["mean_return"])}
+            if is_own
+            else {"optimum": shown_optimum(row) or "unknown"}
+        ),
     }

@@ -17,6 +17,7 @@ import ray
 from ray._private import node, state, utils
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from rayworld.base.cores import usable_cores
 from rayworld.base.errors import InputError, RayworldError
 from rayworld.data.storage import Location
 from rayworld.runtime import joins_cluster
@@ -36,7 +37,7 @@ def connect(cpus: int, say: Callable[[str], None] = print) -> Iterator[None]:
         if joins_cluster():
             _join(say)
         else:
-            cores = max(min(cpus or sys.maxsize, len(_usable_cores()), int(utils.get_num_cpus())), 1)
+            cores = max(min(cpus or sys.maxsize, usable_cores(), int(utils.get_num_cpus())), 1)
             # Ray has no setting to leave out its API server, which asks cloud metadata addresses where it is running,
             # nor its log monitor, which here would poll for nobody.
             with mock.patch.multiple(node.Node, start_api_server=mock.DEFAULT, start_log_monitor=mock.DEFAULT):
@@ -51,11 +52,6 @@ def connect(cpus: int, say: Callable[[str], None] = print) -> Iterator[None]:
         yield
     finally:
         ray.shutdown(wait_for_processes=True)
-
-
-def _usable_cores() -> range | list[int]:
-    process = psutil.Process()
-    return process.cpu_affinity() if hasattr(process, "cpu_affinity") else range(psutil.cpu_count() or 1)
 
 
 def _join(say: Callable[[str], None]) -> None:

@@ -106,3 +106,13 @@ def test_a_bad_file_names_its_fault(tmp_path, content, cause):
 )
 def test_a_line_ends_a_sentence_unless_the_text_is_wrapped(text, sentences):
     assert split_sentences(text) == sentences
+
+
+def test_lines_with_no_full_stops_are_sentences_and_wrapped_ones_are_left_alone():
+    assert Scene.parse(scene(manual="a beats b\r\nc beats d\n")).manual == "a beats b.\nc beats d."
+    assert Scene.parse(scene(manual="a beats\nb.\nc beats d.")).manual == "a beats\nb.\nc beats d."
+
+
+def test_other_scripts_and_soft_hyphens_keep_their_words_whole(tmp_path):
+    (file := tmp_path / "scene.yaml").write_text(Scene.parse(scene(goal="बाघ 三")).as_yaml(), "utf-16")
+    assert split_words(Scene.parse(file).goal + " wo\u00adlf") == ["बाघ", "三", "wolf"]

@@ -8,6 +8,7 @@ import pytest
 from rayworld.base.errors import InputError
 from rayworld.base.keys import fork_range
 from rayworld.envs.own.checker import checked
+from rayworld.envs.own.seat import Seat
 from rayworld.envs.own.spec import OwnGame
 from rayworld.pipelines.reader.pipeline import Reader
 from rayworld.pipelines.request import read_request
@@ -46,6 +47,12 @@ def scripted(*frames, actions=None, reward=lambda: 0, terminates=True):
     return OwnGame(id=name)
 
 
+def altered(**members):
+    kind = type("Altered", (gymnasium.spec(scripted(ALONE, ALONE).id).entry_point,), members)
+    gymnasium.register(name := f"Altered{next(NUMBERS)}-v0", kind, kwargs={"split": "train"}, order_enforce=False)
+    return OwnGame(id=name)
+
+
 def played(game, episodes=1):
     return play(checked(game), fork_range(0, 0, episodes), random_policy, pa.repeat("", episodes))
 
@@ -78,12 +85,18 @@ def test_a_reward_ends_nothing_and_running_out_of_time_is_no_win(terminates):
 def test_a_game_that_has_splits_is_told_which():
     game = scripted(*[lambda split: room(("you", 1, 1), goal=split)] * 2)
     assert played(OwnGame(id=game.id, split="val")).table["goal"].to_pylist() == ["val"]
+    assert Seat(OwnGame(id="rayworld/RTFM-v0", split="test")).env.spec.kwargs["split"] == "test"
 
 
 @pytest.mark.parametrize(
     ("game", "cause"),
     [
         (lambda: OwnGame(id="CartPole-v1"), "yields no scenes; give it a method scene"),
+        (lambda: altered(step=lambda self, action: (ALONE, 0, False, {})), r"step\(\) of .* must return \(obs"),
+        (lambda: altered(reset=lambda self, **_: ALONE), r"reset\(\) of .* must return \(observation, info\)"),
+        (lambda: altered(reset=lambda self: (ALONE, {})), "unexpected keyword argument 'seed'"),
+        (lambda: altered(action_space=None), "has the actions None"),
+        (lambda: scripted(ALONE, reward=lambda: 1 / 0), r"ZeroDivisionError.*test_own.py, line"),
         (lambda: OwnGame(id="absent:Game-v0"), "No module named 'absent'"),
         (lambda: scripted(ALONE, actions=gymnasium.spaces.Discrete(3, start=1)), "needs Discrete"),
         (lambda: scripted(ALONE, room(("you", 4, 1))), "gave a bad scene: x of 'you' in a room of size 5"),

@@ -2,13 +2,15 @@
 
 import dataclasses
 import inspect
+import os
 import sys
+import traceback
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from rayworld.base.errors import InputError, brief
+from rayworld.base.errors import InputError, RayworldError, brief
 from rayworld.base.fingerprint import digest
 from rayworld.data.episodes import MAX_RESULTS
 from rayworld.envs.own.seat import Seat
@@ -21,8 +23,21 @@ _TRIAL_STEPS = 500
 
 def checked(game: OwnGame) -> OwnGame:
     """The same, with its moves, its time limit and its code."""
+    try:
+        return _checked(game)
+    except RayworldError:
+        raise
+    except Exception as error:  # The game's own code may raise anything.
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        raise InputError(
+            f"{game.id} failed in a trial of random play: {type(error).__name__}: {error} "
+            f"({os.path.basename(where.filename)}, line {where.lineno})"
+        ) from error
+
+
+def _checked(game: OwnGame) -> OwnGame:
     seat = Seat(game)
-    actions, env = seat.env.action_space, seat.env.unwrapped
+    actions, env = getattr(seat.env, "action_space", None), seat.env.unwrapped
     if not isinstance(actions, gymnasium.spaces.Discrete) or actions.start or not 2 <= int(actions.n) <= MAX_ACTIONS:
         raise InputError(
             f"{game.id} has the actions {brief(actions)}; Reader needs Discrete(n), n from 2 to {MAX_ACTIONS}"

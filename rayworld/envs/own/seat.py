@@ -14,6 +14,7 @@ from rayworld.envs.own.spec import OwnGame
 from rayworld.envs.registry import find_spec, make_env
 
 _LARGEST_REWARD = 1e30
+_OF_A_STEP = ("observation", "reward", "terminated", "truncated", "info")
 
 
 class Step(NamedTuple):
@@ -30,7 +31,7 @@ class Seat:
         self.env = make_env(spec, **{name: value for name, value in offered.items() if name in spec.kwargs})
 
     def deal(self, seed: int) -> Scene:
-        self._first = first = self._scene(self.env.reset(seed=seed)[0])
+        self._first = first = self._scene(self._answer("reset", ("observation", "info"), self.env.reset(seed=seed))[0])
         self._poses, keys = first.poses, _keys(first)
         on_floor = Counter(key for key, place in zip(keys, first.poses[:, PLACE], strict=True) if place == ON_FLOOR)
         if twins := [name for (name, _), count in on_floor.items() if count > 1]:
@@ -39,7 +40,7 @@ class Seat:
         return first
 
     def step(self, action: int) -> Step:
-        observation, reward, terminated, truncated, _ = self.env.step(action)
+        observation, reward, terminated, truncated, _ = self._answer("step", _OF_A_STEP, self.env.step(action))
         scene = self._scene(observation)
         for name in ("size", "manual", "goal"):
             if getattr(scene, name) != getattr(self._first, name):
@@ -48,8 +49,13 @@ class Seat:
         reward = parse_number(f"a reward of {self._id}", reward, -_LARGEST_REWARD, _LARGEST_REWARD)
         return Step(self._poses, reward, bool(terminated), bool(truncated))
 
+    def _answer(self, method: str, parts: tuple[str, ...], answer: Any) -> Any:
+        if not isinstance(answer, tuple | list) or len(answer) != len(parts):
+            raise InputError(f"{method}() of {self._id} must return ({', '.join(parts)}), got {brief(answer)}")
+        return answer
+
     def _scene(self, observation: object) -> Scene:
-        scene = getattr(self.env.unwrapped, "scene", lambda: observation)()
+        scene = method() if callable(method := getattr(self.env.unwrapped, "scene", None)) else observation
         if not isinstance(scene, Mapping):
             raise InputError(
                 f"{self._id} yields no scenes; give it a method scene() that returns one as a dict, "

@@ -65,8 +65,8 @@ def _names(entries: object) -> tuple[str, ...]:
     names = dict(zip(NAMES, NAMES, strict=True))
     for old, new in checked_keys(entries, "names", required=(), optional=NAMES).items():
         words = split_words(new) if isinstance(new, str) else []
-        if not 1 <= len(words) <= (MAX_TEAM_WORDS if old in TEAMS else 1):
-            wanted = f"1 to {MAX_TEAM_WORDS} words" if old in TEAMS else "one word"
+        if not 1 <= len(words) <= (MAX_TEAM_WORDS if old in TEAMS else 1) or not any(map(str.isalnum, "".join(words))):
+            wanted = f"1 to {MAX_TEAM_WORDS} words" if old in TEAMS else "one word, with no hyphen"
             raise InputError(f"the new name of {old} must be {wanted}, got {brief(new)}")
         names[old] = " ".join(words)
     if twice := [name for name, count in Counter([AGENT, *names.values()]).items() if count > 1]:
@@ -75,6 +75,7 @@ def _names(entries: object) -> tuple[str, ...]:
 
 
 def _templates(kind: str, entries: object) -> tuple[str, ...]:
+    entries = [entries] if isinstance(entries, str) else entries
     if not isinstance(entries, list) or not 1 <= len(entries) <= MAX_TEMPLATES:
         raise InputError(f"{kind} must be a list of 1 to {MAX_TEMPLATES} templates, got {brief(entries)}")
     return tuple(_template(kind, entry) for entry in entries)

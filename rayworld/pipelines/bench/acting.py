@@ -10,7 +10,6 @@ from unittest import mock
 import gymnasium
 
 from rayworld.base.threads import use_one_thread
-from rayworld.pipelines.bench.commands import trained_run
 from rayworld.pipelines.bench.figures import ROOMS, BenchSettings, Figure
 from rayworld.pipelines.loading import load_agent
 from rayworld.reader.imagination import Imagination
@@ -21,7 +20,7 @@ _MOVES_A_SECOND = 100
 
 def act(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
     use_one_thread()
-    agent: Any = load_agent(trained_run(settings, scratch))
+    agent: Any = load_agent(settings.run)
     expand, in_model = Imagination.expand, [0.0]
 
     def clocked(*arguments: Any) -> Any:

@@ -10,6 +10,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
+from rayworld.base.cores import usable_cores
 from rayworld.base.errors import RayworldError
 from rayworld.data.storage import Location
 from rayworld.data.study import Results
@@ -42,11 +43,10 @@ def _reader(scratch: Path, frames: int) -> Work:
     return _python(scratch, *_RAYWORLD, "reader", "--frames", frames, "--out", f"reader-{frames}")
 
 
-def trained_run(settings: BenchSettings, scratch: Path) -> str:
-    """A finished study is not run again."""
-    if not settings.run:
-        _reader(scratch, ReaderSettings.frames)()
-    return settings.run or str(scratch / f"reader-{ReaderSettings.frames}")
+def default_run(scratch: Path) -> str:
+    """Trained now, unless `reader` has done that."""
+    _reader(scratch, ReaderSettings.frames)()
+    return str(scratch / f"reader-{ReaderSettings.frames}")
 
 
 def start(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
@@ -67,14 +67,16 @@ def reader(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
 
 
 def plan(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
-    run, imports = trained_run(settings, scratch), _python(scratch, "-c", "import torch, numba")
-    for room in ROOMS:
-        ours, limit = in_turns(settings.seconds, _python(scratch, *_RAYWORLD, "plan", run, "--size", room), imports)
-        yield Figure("plan", f"room {room}", ours, beside=("limit: importing torch and numba", limit))
+    imports, what_if = _python(scratch, "-c", "import torch, numba"), ("--goal", "hunt the star alliance")
+    for what, flags in (("plan", ()), ("plan, a pair in a picture", (*what_if, "--out", "plan.png"))):
+        for room in ROOMS:
+            command = _python(scratch, *_RAYWORLD, "plan", settings.run, "--size", room, *flags)
+            ours, limit = in_turns(settings.seconds, command, imports)
+            yield Figure(what, f"room {room}", ours, beside=("limit: importing torch and numba", limit))
 
 
 def report(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
-    run, imports = trained_run(settings, scratch), _python(scratch, "-c", "import torch, numba, matplotlib.figure")
+    run, imports = settings.run, _python(scratch, "-c", "import torch, numba, matplotlib.figure")
     copies = [shutil.copytree(run, scratch / f"copy-{n}", ignore=shutil.ignore_patterns("data")) for n in range(10)]
     for studies in (copies[:1], copies):
         ours, limit = _once(_python(scratch, *_RAYWORLD, "report", *studies, "--out", "report.html")), _once(imports)
@@ -82,10 +84,8 @@ def report(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
 
 
 def explore(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
-    import numba  # It counts only the cores that this process may use.
-
     for steps in (20_000, 200_000):
-        out, cores = scratch / f"explore-{steps}", numba.config.NUMBA_DEFAULT_NUM_THREADS
+        out, cores = scratch / f"explore-{steps}", usable_cores()
         _python(scratch, *_RAYWORLD, "explore", "--steps", steps, "--export.steps", steps // 10, "--out", out)()
         (run,) = Results.read(Location.parse(out)).runs
         bare = _bare_step(run["env"], settings.seconds)

@@ -12,13 +12,13 @@ import gymnasium
 import numpy as np
 
 from rayworld.data.storage import Location
-from rayworld.envs.rtfm.spec import GameSpec
+from rayworld.envs.rtfm.spec import ACTIONS, GameSpec
 from rayworld.pipelines.bench.figures import ROOMS, BenchSettings, Figure, Work, in_turns
 from rayworld.rollout import worker
 from rayworld.rollout.jobs import CollectJob, Player
 from rayworld.rollout.settings import COLLECTING_ORACLE, CollectSettings
 
-_ID, _STEPS, _VECTOR_CALLS, _ACTIONS = "rayworld/RTFM-v0", 200, 20, 5
+_ID, _STEPS, _VECTOR_CALLS = "rayworld/RTFM-v0", 200, 20
 
 
 def environments(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
@@ -34,7 +34,7 @@ def _vector(settings: BenchSettings, count: int) -> Figure:
     envs.reset(seed=0)
 
     def play() -> None:
-        answers = (envs.step(actions.integers(_ACTIONS, size=count)) for _ in range(_VECTOR_CALLS))
+        answers = (envs.step(actions.integers(ACTIONS, size=count)) for _ in range(_VECTOR_CALLS))
         steps.append(sum(count - (each[2] | each[3]).sum() for each in answers))  # A call after an ending only deals.
 
     return _beside_original(settings, "env, vector", f"{count:,} envs", play, lambda: np.mean(steps[1:]))
@@ -62,7 +62,7 @@ def _at_random(env: Any, is_over: Callable[[tuple], bool]) -> Work:
 
     def play() -> None:
         for _ in range(_STEPS):
-            if is_over(env.step(random.randrange(_ACTIONS))):
+            if is_over(env.step(random.randrange(ACTIONS))):
                 env.reset()
 
     return play

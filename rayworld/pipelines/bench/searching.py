@@ -4,12 +4,14 @@ import importlib.util
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
 from rayworld.base.keys import fork_range
 from rayworld.pipelines.bench.figures import BenchSettings, Figure, Work, in_turns
 from rayworld.rollout.jobs import SHARD_EPISODES
+from rayworld.search import bellman
 from rayworld.search.model import Outcomes
 from rayworld.search.planners import planner_for
 from rayworld.search.settings import SearchSettings
@@ -45,13 +47,14 @@ def search(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
     for simulations in (50, 500):
         peers = [_mctx(table, simulations)] if importlib.util.find_spec("mctx") else []
         for planner in ("uct", "bellman"):
-            # mctx makes no rollouts. bellman stops once its choice is clear, which is latest with no optimism.
-            budget = SearchSettings(planner=planner, simulations=simulations, uct_rollout=0, optimism=0)
-            ours, *theirs = in_turns(
-                settings.seconds,
-                lambda: planner_for(table, budget).action_values(_ROOTS, _as_bytes(_ROOTS), keys),
-                *peers,
-            )
+            budget = SearchSettings(planner=planner, simulations=simulations, uct_rollout=0)  # mctx makes no rollouts.
+
+            def plan() -> None:
+                table.states.clear()
+                planner_for(table, budget).action_values(_ROOTS, _as_bytes(_ROOTS), keys)
+
+            with mock.patch.object(bellman, "INDIFFERENCE", -np.inf):  # Or it would stop once its choice is clear.
+                ours, *theirs = in_turns(settings.seconds, plan, *peers)
             size = f"{len(_ROOTS)} × {simulations} simulations"
             yield Figure(f"search, {planner}", size, ours, beside=("peer: mctx", theirs[0]) if theirs else None)
 

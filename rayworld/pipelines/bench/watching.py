@@ -27,7 +27,7 @@ def memory_of(root: psutil.Process) -> int:
 
 
 def watched(feature: str, settings: BenchSettings, scratch: Path) -> Iterator[tuple[Figure, int]]:
-    """Each figure of a MODULE:FUNCTION, with the most bytes that were in use while it was measured."""
+    """Each figure of a MODULE:FUNCTION, with the most bytes seen in use meanwhile, a peer's included."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     (process := context.Process(target=_serve, args=(feature, settings, scratch, theirs))).start()

@@ -79,6 +79,8 @@ def _stamped_plugins(chosen: Values) -> Values:
 def _check_own(chosen: Values, settings: ReaderSettings) -> None:
     if foreign := [name for name in ("variant", "size", "wording") if chosen.get(name, "own") != "own"]:
         raise InputError(f"{foreign[0]} is a setting of RTFM; give your game's own settings where you register it")
+    if settings.env.endswith("rayworld/OriginalRTFM-v0") and settings.method != "random":
+        raise InputError("the original game hides how it ends, so it cannot be learned; use `rayworld evaluate`")
     if settings.method in ("oracle", "txt2pi"):
         raise InputError(f"the method {settings.method} needs RTFM; with env, choose from: reader, transformer, random")
 

@@ -1,1 +1,1 @@
-"""Commands that run in this process, with no Ray and no study."""
+"""Commands that keep no study."""

@@ -8,7 +8,9 @@ from pathlib import Path
 from rayworld.base.errors import InputError, require_choice
 from rayworld.data.storage import Location
 from rayworld.data.study import RESULTS
+from rayworld.pipelines.bench.commands import default_run
 from rayworld.pipelines.bench.figures import BenchSettings, Figure
+from rayworld.pipelines.bench.watching import watched
 from rayworld.pipelines.pipeline import Operand, Tool, Values
 from rayworld.pipelines.tools.saved import Saved
 from rayworld.report.table import Row, as_markdown
@@ -29,25 +31,26 @@ FEATURES = {
     "plan": "commands:plan",
     "report": "commands:report",
 }
+_NEED_A_RUN = ("act", "plan", "report")
 
 
 class Bench(Tool):
     name = "bench"
     purpose = "Time each feature on a small input and a ten times larger one, beside a peer or a limit."
     settings = BenchSettings
-    operands = (Operand("feature", f"by default all: {', '.join(FEATURES)}", "*"),)
+    operands = (Operand("feature", f"by default all, in about 15 minutes: {', '.join(FEATURES)}", "*"),)
 
     def run(self, stated: Values, *, feature: list[str]) -> str:
-        from rayworld.pipelines.bench.watching import watched  # Deferred: --help needs no psutil.
-
         for name in feature:
             require_choice("feature", name, list(FEATURES))
         settings, rows = _checked(BenchSettings.from_flat(stated)), []
         with tempfile.TemporaryDirectory(prefix="rayworld-bench-") as scratch:
-            for name in dict.fromkeys(feature or FEATURES):
+            for name in [name for name in FEATURES if name in feature or not feature]:
+                if name in _NEED_A_RUN and not settings.run:
+                    settings = dataclasses.replace(settings, run=default_run(Path(scratch)))
                 for figure, memory in watched(FEATURES[name], settings, Path(scratch)):
                     rows.append(row_of(figure, memory))
-                    print(", ".join(filter(None, rows[-1].values())), file=sys.stderr)
+                    print(", ".join(filter(None, rows[-1].values())), file=sys.stderr)  # Outlasts a later failure.
         return as_markdown(rows)
 
 

@@ -1,19 +1,19 @@
 """`rayworld evaluate`: a saved agent plays more episodes, on this machine's cores."""
 
 import itertools
-import multiprocessing
 import statistics
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from rayworld.base.cores import on_all_cores
 from rayworld.base.errors import InputError, brief
 from rayworld.base.settings import Settings, group, setting
-from rayworld.base.threads import use_one_thread
 from rayworld.envs.own.spec import OwnGame
-from rayworld.envs.rtfm.spec import PAPER_VARIANTS, has_natural_language
+from rayworld.envs.registry import find_spec
+from rayworld.envs.rtfm.spec import has_natural_language
 from rayworld.pipelines.pipeline import Tool, Values
+from rayworld.pipelines.reader.pipeline import Reader
 from rayworld.pipelines.tools.files import target
 from rayworld.pipelines.tools.saved import RUN, AgentSettings, DealSettings, Saved
 from rayworld.report.scores import score_figures
@@ -24,7 +24,7 @@ from rayworld.rollout.pixels.jobs import ScoreJob
 from rayworld.rollout.pixels.settings import GameSettings
 
 _FILMED = 3
-_JOBS_A_PROCESS = 4  # With fewer, starting it costs more than it saves.
+_OF_RTFM = ("variant", "size", "eval_split")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,8 +68,9 @@ class Evaluate(Tool):
 
 def _win_rates(saved: Saved, stated: Values, axes: Sequence[str]) -> list[Row]:
     grid = {name: stated[name] for name in axes if name in stated}
-    if [variant.lower() for variant in grid.get("variant", ())] == ["all"]:
-        grid["variant"] = PAPER_VARIANTS
+    if "variant" in grid:
+        spelt_out = (Reader.shorthands.get(("variant", each.lower()), [each]) for each in grid["variant"])
+        grid["variant"] = list(dict.fromkeys(itertools.chain(*spelt_out)))
     choices = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     cases = [_OfReader.from_flat(saved.defaults(_OfReader) | stated | choice) for choice in choices]
     if (film := cases[0].gif and target("gif", cases[0].gif, "gif")) and len(cases) > 1:
@@ -85,15 +86,15 @@ def _win_rates(saved: Saved, stated: Values, axes: Sequence[str]) -> list[Row]:
         for case, game in zip(cases, games, strict=True)
         for first in episodes[::SHARD_EPISODES]
     ]
-    tallies, rows = iter(_on_all_cores(_tally, jobs)), []
-    named = ("env",) if cases[0].env else ("variant", "size")
+    tallies, rows = iter(on_all_cores(_tally, jobs)), []
+    named = ("env", *["eval_split"] * ("split" in find_spec(env).kwargs)) if (env := cases[0].env) else _OF_RTFM
     for case in cases:
         won, reward = map(sum, zip(*itertools.islice(tallies, len(jobs) // len(cases)), strict=True))
         flat = case.flat()
         rate = {"win rate": f"{won / len(episodes):.3f}"}
         rate["95% interval"] = "{:.3f} to {:.3f}".format(*wilson_interval(won, len(episodes)))
         rate["mean return"] = short_number(reward / len(episodes))
-        rows.append({name: flat[name] for name in (*named, *grid, "eval_split", "eval_episodes")} | rate)
+        rows.append({name: flat[name] for name in (*named, *grid, "eval_episodes")} | rate)
     if film:
         from rayworld.report.replays import replay  # Deferred: --help needs no matplotlib, numba or emulator.
         from rayworld.rollout.worker import evaluate
@@ -106,7 +107,6 @@ def _game(saved: Saved, case: _OfReader, stated: Values) -> AnyGame:
     if not case.env:
         return case.spec(saved.require_rtfm("give that as --env, since a run is never trusted to name a module"))
     from rayworld.envs.own.checker import checked
-    from rayworld.envs.registry import find_spec
 
     options = {"variant": case.variant, "size": case.size}
     taken = options.keys() & find_spec(case.env).kwargs
@@ -148,7 +148,7 @@ def _score(saved: Saved, stated: Values) -> list[Row]:
         greedy=settings.greedy,
         film=target("gif", settings.gif, "gif") if settings.gif else None,
     )
-    returns = list(itertools.chain(*_on_all_cores(score, whole.shards())))
+    returns = list(itertools.chain(*on_all_cores(score, whole.shards())))
     spread = {"median": statistics.median(returns), "lowest": min(returns), "highest": max(returns)}
     figures = {name.replace("_", " "): f"{value:,.6g}" for name, value in (score_figures(returns) | spread).items()}
     return [{"env": settings.env} | figures]
@@ -163,14 +163,3 @@ def _check_game(settings: _OfDreamer, image: list[int], actions: int, side: int)
             f"the policy has {actions} actions and sees frames of {image}; "
             f"{settings.env} has {game.actions} and {list(game.image(side))}"
         )
-
-
-def _on_all_cores(function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
-    import numba  # It counts only the cores that this process may use.
-
-    processes = min(numba.config.NUMBA_DEFAULT_NUM_THREADS, len(jobs) // _JOBS_A_PROCESS)
-    if processes < 2:
-        use_one_thread()
-        return list(map(function, jobs))
-    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), use_one_thread) as pool:
-        return list(pool.map(function, jobs))

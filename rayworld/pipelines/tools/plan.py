@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from rayworld.base.errors import InputError
 from rayworld.base.settings import setting
 from rayworld.data.scene import MAX_MANUAL_WORDS, MAX_PHRASE_WORDS, Scene, checked_text
+from rayworld.data.text import punctuated
 from rayworld.envs.rtfm.spec import GameSpec
 from rayworld.pipelines.pipeline import Operand, Tool, Values
 from rayworld.pipelines.tools.files import target, unused
@@ -51,6 +52,8 @@ class Plan(Tool):
         changes: Values = {
             name: checked_text(name, stated[name], limit) for name, limit in _CHANGEABLE.items() if name in stated
         }
+        if "manual" in changes:
+            changes["manual"] = punctuated(changes["manual"])
         if files := [name for name, text in changes.items() if os.path.isfile(text)]:
             raise InputError(f'--{files[0]} takes the text itself, not a file; give "$(cat FILE)"')
         if scene is not None and (dealing := [name for name, _ in DealSettings.leaves() if name in stated]):

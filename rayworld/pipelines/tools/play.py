@@ -34,6 +34,10 @@ class Play(Tool):
         game = settings.spec(trained_on)
         if not saved and (settings.gif or settings.world == "model"):
             raise InputError(f"{'--gif' if settings.gif else '--world model'} needs a RUN")
+        if not saved and (idle := [name for name, _ in AgentSettings.leaves() if name in stated]):
+            raise InputError(f"{idle[0]} needs a RUN")
+        if "episodes" in stated and not settings.gif:
+            raise InputError("--episodes needs --gif; by keyboard, you play until you quit")
         if saved and settings.gif:
             return _film(saved, settings, game, target("gif", settings.gif, "gif"))
         if not (sys.stdin.isatty() and sys.stdout.isatty()):

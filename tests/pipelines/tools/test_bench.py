@@ -37,5 +37,5 @@ def test_an_update_is_set_beside_its_arithmetic():
 @pytest.mark.slow
 def test_features_are_timed_at_two_sizes(unbroken):
     rows = bench("env", "collect", "dataset", "checkpoint", "replay", "search", "act", "plan", "--run", unbroken)
-    assert len({(row["feature"], row["input"]) for row in rows}) == 2 * len({row["feature"] for row in rows}) == 26
+    assert len({(row["feature"], row["input"]) for row in rows}) == 2 * len({row["feature"] for row in rows}) == 28
     assert all(0.05 < float(row["memory"].split()[0]) < 4 for row in rows)
