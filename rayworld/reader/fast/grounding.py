@@ -16,6 +16,8 @@ from rayworld.reader.settings import ModelSettings
 from rayworld.reader.text import PADDING, Text
 
 _GAIN = 4.0  # Two half-open gates then give a relation of about 1.
+_MOST_FOUND = 3
+"""A phrase is told how many of its words the manual has, up to this. That tells kinds apart when no word is known."""
 _GOAL, _AGENT, _OTHER = range(3)
 
 
@@ -35,7 +37,7 @@ class Grounding(nn.Module):
         self.breaks = nn.Linear(width, 1)
         self.gates = nn.Linear(width, 2 * self.relations)
         self.roles = nn.Embedding(3, width)
-        self.phrase = nn.Linear(word_width + width + 2 * self.relations, width)
+        self.phrase = nn.Linear(word_width + width + 2 * self.relations + _MOST_FOUND, width)
         self.goal = nn.Linear(width, width, bias=False)
         self.query = None if settings.matching else nn.Linear(word_width, width)
         with torch.no_grad():
@@ -58,9 +60,11 @@ class Grounding(nn.Module):
         related = (source.flatten(1, 2) @ closeness).view_as(source) @ target.mT  # [B, R, P, P]
         related = _GAIN * torch.cat([related, related.mT], 1).permute(0, 2, 3, 1)  # [B, P, P, 2R]
 
-        surroundings = text.mentioned @ context / text.mentioned.sum(2, keepdim=True).clamp(min=1e-6)
+        found = text.mentioned.sum(2, keepdim=True)  # [B, P, 1]
+        surroundings = text.mentioned @ context / found.clamp(min=1e-6)
+        found = (found - torch.arange(_MOST_FOUND, device=found.device)).clamp(0, 1)
         roles = self.roles(torch.arange(text.phrases.shape[1], device=depth.device).clamp(max=_OTHER))
-        phrases = (self.phrase(torch.cat([spelling, surroundings, related[:, :, _GOAL]], 2)) + roles).relu()
+        phrases = (self.phrase(torch.cat([spelling, surroundings, related[:, :, _GOAL], found], 2)) + roles).relu()
         return Reading(phrases[:, _AGENT:] + self.goal(phrases[:, :_AGENT]), related[:, _AGENT:, _AGENT:])
 
     def _shares(self, text: Text) -> Tensor:  # [words, WINDOW, C]
