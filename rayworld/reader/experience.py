@@ -63,6 +63,7 @@ class Experience:
         counts = sum(np.bincount(each.manuals.values, minlength=1 + len(self.lexicon.numbers)) for each in corpora)
         self._frequency = np.asarray(counts / len(self._arrays.lengths), np.float32)
         self._first_step = starts_of(self._arrays.lengths)
+        self.frames = int(self._first_step[-1])
         self._first_stretch = starts_of(-(-self._arrays.lengths // STRETCH))
 
     def _condense(self, episodes: Episodes) -> _Arrays:
@@ -101,7 +102,7 @@ class Experience:
             episodes = np.searchsorted(self._first_stretch, chosen, side="right") - 1
             first = self._first_step[episodes] + (chosen - self._first_stretch[episodes]) * STRETCH
             return episodes, first, np.minimum(self._first_step[episodes + 1] - first, STRETCH)
-        first = random.integers(self._first_step[-1], size=count)
+        first = random.integers(self.frames, size=count)
         if sampling == "balanced":
             results = (random.integers(len(self.results)) + np.arange(count)) % len(self.results)
             for result, steps in enumerate(self._steps_by_result):

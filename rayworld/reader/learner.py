@@ -22,6 +22,8 @@ REWARD_WEIGHT, REWARD_WEIGHTS = 1.7, (8.0, 32.0)
 noise of random moves would drown what rewards say of the text."""
 REWORDING_RISE = 600
 """Updates until `unfamiliar` is reached. Where rewards are rare, reading is never learned from noisy text."""
+WEIGHT_DECAY, WEIGHT_DECAYS = 6_000, (0.01, 0.3)
+"""Over the number of frames, and its bounds: a few frames would be learned by heart."""
 RESEED_EVERY = 50
 _MAX_GRADIENT = 1.0
 
@@ -58,7 +60,7 @@ def _optimiser(model: WorldModel, settings: TrainSettings) -> torch.optim.Optimi
     groups = [{"params": parameters, "factor": factor} for factor, parameters in by_rate.items() if factor]
     if settings.optimiser == "adam":
         return torch.optim.Adam(groups, fused=True)
-    return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
 
 class Learner:
@@ -80,6 +82,8 @@ class Learner:
         model.rewards.results = experience.results
         model.dynamics.study(experience)
         model.rewards.study(experience)
+        for group in self._optimiser.param_groups if self._settings.optimiser == "adamw" else ():
+            group["weight_decay"] = float(np.clip(WEIGHT_DECAY / experience.frames, *WEIGHT_DECAYS))
 
     def _sample(self, random: np.random.Generator, count: int) -> Batch:
         settings, known = self._settings, len(self.model.vocabulary)
