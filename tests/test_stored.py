@@ -34,7 +34,10 @@ def only(folder, pattern):
 
 
 def answers_of(stored):
-    dreamer, frames = rayworld.load(stored / "wodid", seed=0), np.random.default_rng(0).integers(256, size=(12, 56, 56, 3))
+    dreamer, frames = (
+        rayworld.load(stored / "wodid", seed=0),
+        np.random.default_rng(0).integers(256, size=(12, 56, 56, 3)),
+    )
     return {
         "chances": [each.probability for each in rayworld.load(stored / "reader").predict(scene(), 0)[:3]],
         "actions": [dreamer.act(frame) for frame in frames.astype(np.uint8)],

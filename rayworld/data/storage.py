@@ -83,18 +83,27 @@ class Location:
             return stream.read()
 
     def write(self, content: bytes | pa.Buffer) -> None:
-        with self._access("write") as (system, path):
-            if not self.is_local:
-                with system.open_output_stream(path, compression=None) as stream:  # S3 shows it only once closed.
-                    stream.write(content)
-                return
+        if self.is_local:
+            with self.drafted() as draft:
+                draft.write_bytes(content)
+            return
+        with self._access("write") as (system, path), system.open_output_stream(path, compression=None) as stream:
+            stream.write(content)  # S3 shows it only once closed.
+
+    @contextmanager
+    def drafted(self) -> Iterator[Path]:
+        """For a local file: a path to write, which then takes this one's place."""
+        with self._access("write") as (_, path):
             target = Path(path)
             target.parent.mkdir(parents=True, exist_ok=True)
             draft = target.with_name(f".{uuid.uuid4().hex}.draft")
             try:
-                with draft.open("wb") as file:
-                    file.write(content)
-                    file.flush()
+                draft.touch()
+                mode = draft.stat().st_mode  # The umask's, which a writer that replaces the draft would lose.
+                yield draft
+                with suppress(PermissionError):  # Some shared file systems have no modes.
+                    draft.chmod(mode)
+                with draft.open("r+b") as file:
                     os.fsync(file.fileno())
                 draft.replace(target)
             finally:

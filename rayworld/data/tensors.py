@@ -36,7 +36,15 @@ def write_tensors(file: Location, content: TensorFile) -> None:
     about = json.dumps({"version": VERSION, **content.about}).encode()
     arrays = {name: np.asarray(array, order="C") for name, array in content.arrays.items()}
     arrays[_ABOUT] = np.frombuffer(about, np.uint8)
-    file.write(safetensors.numpy.save({**arrays, _CHECKSUM: np.array([_checksum(arrays)])}))
+    arrays[_CHECKSUM] = np.array([_checksum(arrays)])
+    if not file.is_local:
+        file.write(safetensors.numpy.save(arrays))
+        return
+    with file.drafted() as draft:
+        try:
+            safetensors.numpy.save_file(arrays, draft)  # With no copy in memory, it takes half the time.
+        except safetensors.SafetensorError as error:
+            raise OSError(error) from None
 
 
 def read_tensors(file: Location) -> TensorFile:

@@ -75,6 +75,12 @@ def test_no_flipped_bit_or_cut_is_read_as_something_else(tmp_path, kind):
     assert refused > len(places)
 
 
+def test_weights_are_as_readable_to_others_as_any_file(tmp_path):
+    write_tensors(Location.parse(tmp_path / "weights"), TensorFile({"weights": np.ones(3)}, {}))
+    (tmp_path / "plain").touch()
+    assert [each.stat().st_mode for each in tmp_path.iterdir()] == [(tmp_path / "plain").stat().st_mode] * 2
+
+
 def test_a_file_from_another_dataset_is_refused(tmp_path):
     write_table(file := Location.parse(tmp_path / "a"), played(random_policy, 3).table, {"seed": 1})
     with pytest.raises(StorageError, match="belongs to another dataset"):
