@@ -69,7 +69,8 @@ def test_uct_plans_in_the_learned_model(agent):
     ids=["as dealt", "other goal", "modifiers swapped", "teams swapped", "both swapped", "case and spacing"],
 )
 def test_the_text_decides_which_item_it_goes_for(agent, changes, item):
-    imagined = scene(**changes)
+    # With the target across the room, a short search finds no win, and its first moves are ties.
+    imagined, agent = scene(**changes), Agent(agent.model, SearchSettings(simulations=2_000))
     for _ in range(10):
         outcome = agent.predict(imagined, agent.act(imagined))[0]
         imagined = outcome.scene
