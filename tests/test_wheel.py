@@ -1,28 +1,16 @@
-"""The package as a stranger gets it: a wheel, in a new environment, away from the checkout."""
+"""The package as a stranger gets it: installed in a new environment, away from the checkout."""
 
-import shutil
-import subprocess
-import sys
-from pathlib import Path
+import os
 
 import pytest
 
 from tests.commands import runs_of
 
-ROOT = Path(__file__).parents[1]
-
 
 @pytest.mark.slow
-def test_the_wheel_runs_every_command(commands, tmp_path):
-    shutil.copytree(ROOT / "rayworld", (source := tmp_path / "source") / "rayworld")
-    for name in ("pyproject.toml", "README.md"):
-        shutil.copy(ROOT / name, source)
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    pip, rayworld = (tmp_path / "venv" / "bin" / name for name in ("pip", "rayworld"))
-    subprocess.run([pip, "wheel", "--quiet", "--no-deps", "--wheel-dir", tmp_path, source], check=True)
-    (wheel,) = tmp_path.glob("*.whl")
-    subprocess.run([pip, "install", "--quiet", "--no-compile", "-c", ROOT / "constraints.txt", wheel], check=True)
-
+@pytest.mark.skipif("INSTALLED_RAYWORLD" not in os.environ, reason=".ci/run installs a wheel, and names its command")
+def test_the_installed_package_runs_every_command(commands, tmp_path):
+    rayworld = os.environ["INSTALLED_RAYWORLD"]
     studies = {"reader": ("--preset", "tiny"), "explore": ("--steps", "2000"), "wodid": ("--preset", "tiny")}
     for name, flags in studies.items():
         commands.start(rayworld, name, *flags, "--out", name).succeed()
