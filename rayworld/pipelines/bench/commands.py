@@ -92,7 +92,9 @@ def explore(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
         on_all = (f"limit: the bare emulator on {cores} cores", bare / cores)
         yield Figure("explore", f"{steps:,} steps", 1 / run["steps_per_second"], "steps", on_all)
         replayed = run["export_seconds"] / run["replayed_steps"]
-        yield Figure("export", f"{steps // 10:,} steps", replayed, "steps", ("limit: the bare emulator", bare))
+        yield Figure(
+            "export", f"{steps // 10:,} steps", replayed, "steps", ("limit: the bare emulator", bare), has_memory=False
+        )
 
 
 def _bare_step(env_id: str, seconds: float) -> float:

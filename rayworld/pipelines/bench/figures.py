@@ -30,6 +30,7 @@ class Figure(NamedTuple):
     seconds: float  # For one unit.
     unit: str = ""  # Shown as a rate. Without it, the time itself is shown.
     beside: tuple[str, float] | None = None  # A peer or a limit, and its seconds.
+    has_memory: bool = True  # False for a stage of the figure before.
 
 
 Feature = Callable[[BenchSettings, Path], Iterator[Figure]]

@@ -72,7 +72,7 @@ def row_of(figure: Figure, memory: int) -> Row:
         return f"{seconds:,.1f} s" if seconds >= 1 else f"{1e3 * seconds:.3g} ms"
 
     row = {"feature": figure.what, "input": figure.size, "rayworld": shown(figure.seconds)}
-    row |= {"memory": f"{memory / 1e9:.2f} GB", "beside": "", "times as fast": ""}
+    row |= {"memory": f"{memory / 1e9:.2f} GB" * figure.has_memory, "beside": "", "times as fast": ""}
     if figure.beside:
         name, seconds = figure.beside
         row |= {"beside": f"{name}, {shown(seconds)}", "times as fast": f"{_rounded(seconds / figure.seconds):,g}"}
