@@ -61,7 +61,7 @@ class _Panel:
         for row, line in enumerate(self.heading, 1):
             sheet.write(left, _MARGIN + LINE * row, line, 10)
         _draw_paths(sheet.room(self._plan.scene, left, top, self._side), self._plan)
-        key = "Solid arrows: your moves, in order. Dotted: the others' likeliest paths. Dashed box: the end."
+        key = "Arrows: your moves; ↺: a wait. Dotted: the others' likeliest paths. Dashed box: the end."
         sheet.write(left, below + LINE, key, 8, color="0.3")
         self._draw_sidebar(sheet, left + self._side + 0.2, top - 0.13)
         self._draw_manual(sheet, left, below + 2.6 * LINE)
@@ -131,7 +131,7 @@ def _draw_paths(axes: Axes, plan: Plan) -> None:
     for (start, end), numbers in turns.items():
         way, text = np.subtract(end, start), ",".join(numbers[:3]) + "…" * (len(numbers) > 3)
         if not way.any():
-            axes.text(start[0] - 0.44, start[1] + 0.36, f"{text} wait", **label)
+            axes.text(start[0] - 0.44, start[1] - 0.36, f"↺{text}", **label)
             continue
         # A way back has a lane of its own, and both keep clear of the names at the top left.
         lane = start + abs(way[::-1]) / np.hypot(*way) * (0.1 if way.sum() > 0 else 0.32)
