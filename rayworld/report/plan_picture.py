@@ -123,6 +123,11 @@ def _draw_paths(axes: Axes, plan: Plan) -> None:
             aside = -0.04 * (index % 4)
             axes.plot(*(path + aside).T, ":", color=_THEIRS, linewidth=1.5, zorder=1)
             axes.plot(*(path[-1] + aside), ".", color=_THEIRS, zorder=1)
+    # A wait's label takes its cell's top left, which no arrow crosses, unless a name is there.
+    named = {
+        (math.floor(x + 0.5), math.floor(y + 0.5))
+        for x, y in (text.get_position() for text in axes.texts if len(text.get_text()) > 2)
+    }
     turns = defaultdict(list)
     for turn, edge in enumerate(pairwise(map(tuple, track[:, 0, :PLACE].tolist())), 1):
         turns[edge].append(str(turn))
@@ -131,7 +136,7 @@ def _draw_paths(axes: Axes, plan: Plan) -> None:
     for (start, end), numbers in turns.items():
         way, text = np.subtract(end, start), ",".join(numbers[:3]) + "…" * (len(numbers) > 3)
         if not way.any():
-            axes.text(start[0] - 0.44, start[1] - 0.36, f"↺{text}", **label)
+            axes.text(start[0] - 0.44, start[1] + (0.36 if start in named else -0.36), f"↺{text}", **label)
             continue
         # A way back has a lane of its own, and both keep clear of the names at the top left.
         lane = start + abs(way[::-1]) / np.hypot(*way) * (0.1 if way.sum() > 0 else 0.32)
