@@ -15,7 +15,7 @@ from matplotlib.patches import FancyArrowPatch, Rectangle
 from rayworld.data.plan import Plan
 from rayworld.data.scene import ON_FLOOR, PLACE
 from rayworld.data.text import visible
-from rayworld.envs.rtfm.room_picture import LINE, Sheet, draw_piece
+from rayworld.envs.rtfm.room_picture import LINE, Sheet, draw_piece, name_corner
 from rayworld.envs.rtfm.room_text import legend_of, wrapped
 from rayworld.report.plan_text import intent, odds, value_text
 
@@ -124,10 +124,7 @@ def _draw_paths(axes: Axes, plan: Plan) -> None:
             axes.plot(*(path + aside).T, ":", color=_THEIRS, linewidth=1.5, zorder=1)
             axes.plot(*(path[-1] + aside), ".", color=_THEIRS, zorder=1)
     # A wait's label takes its cell's top left, which no arrow crosses, unless a name is there.
-    named = {
-        (math.floor(x + 0.5), math.floor(y + 0.5))
-        for x, y in (text.get_position() for text in axes.texts if len(text.get_text()) > 2)
-    }
+    written = {text.get_position() for text in axes.texts}
     turns = defaultdict(list)
     for turn, edge in enumerate(pairwise(map(tuple, track[:, 0, :PLACE].tolist())), 1):
         turns[edge].append(str(turn))
@@ -136,7 +133,9 @@ def _draw_paths(axes: Axes, plan: Plan) -> None:
     for (start, end), numbers in turns.items():
         way, text = np.subtract(end, start), ",".join(numbers[:3]) + "…" * (len(numbers) > 3)
         if not way.any():
-            axes.text(start[0] - 0.44, start[1] + (0.36 if start in named else -0.36), f"↺{text}", **label)
+            axes.text(
+                start[0] - 0.44, start[1] + (0.36 if name_corner(*start) in written else -0.36), f"↺{text}", **label
+            )
             continue
         # A way back has a lane of its own, and both keep clear of the names at the top left.
         lane = start + abs(way[::-1]) / np.hypot(*way) * (0.1 if way.sum() > 0 else 0.32)

@@ -21,6 +21,11 @@ _BACKING = {"facecolor": "white", "edgecolor": "none", "pad": 0, "alpha": 0.7}
 _NAMED_CELL = 70  # Points. In a smaller cell the legend has to do.
 
 
+def name_corner(x: int, y: int) -> tuple[float, float]:
+    """Where a cell's name starts, if it shows one."""
+    return x - 0.46, y - 0.46
+
+
 class Sheet:
     """A figure on which things are placed in inches, from the top left. Its text is never read as mathematics."""
 
@@ -65,7 +70,7 @@ class Sheet:
                 draw_piece(axes, scene, index, at, min(26, 0.5 * cell, 0.8 * cell / across))
             if cell >= _NAMED_CELL and len(here) == 1 and here[0]:
                 name = "\n".join(textwrap.wrap(visible(scene.names[here[0]]), 13, max_lines=2, placeholder="…"))
-                axes.text(x - 0.46, y - 0.46, name, size=7, va="top", linespacing=1, parse_math=False, bbox=_BACKING)
+                axes.text(*name_corner(x, y), name, size=7, va="top", linespacing=1, parse_math=False, bbox=_BACKING)
         return axes
 
 

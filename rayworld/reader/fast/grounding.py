@@ -62,9 +62,9 @@ class Grounding(nn.Module):
 
         found = text.mentioned.sum(2, keepdim=True)  # [B, P, 1]
         surroundings = text.mentioned @ context / found.clamp(min=1e-6)
-        found = (found - torch.arange(_MOST_FOUND, device=found.device)).clamp(0, 1)
+        tally = (found - torch.arange(_MOST_FOUND, device=found.device)).clamp(0, 1)
         roles = self.roles(torch.arange(text.phrases.shape[1], device=depth.device).clamp(max=_OTHER))
-        phrases = (self.phrase(torch.cat([spelling, surroundings, related[:, :, _GOAL], found], 2)) + roles).relu()
+        phrases = (self.phrase(torch.cat([spelling, surroundings, related[:, :, _GOAL], tally], 2)) + roles).relu()
         return Reading(phrases[:, _AGENT:] + self.goal(phrases[:, :_AGENT]), related[:, _AGENT:, _AGENT:])
 
     def _shares(self, text: Text) -> Tensor:  # [words, WINDOW, C]
