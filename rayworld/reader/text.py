@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from rayworld.base.kernel import kernel
 from rayworld.data.text import Lexicon, Ragged, starts_of
 
 PADDING, UNFAMILIAR = 0, 1
@@ -38,15 +39,28 @@ class Words(NamedTuple):
 
     def text(self, known: int) -> Text:
         """Numbers up to `known` have an embedding. Mentions are found by number, so any word can be one."""
-        manual, phrases = self
-        matches = (phrases[..., None] == manual[:, None, None]).any(2) & (manual[:, None] != PADDING)  # [B, P, L]
+        matches = _matches(*self)
         is_mention = matches.any(1)
         mentions = np.argsort(~is_mention, axis=1, kind="stable")[:, : is_mention.sum(1).max(initial=1)]
-        words = np.take_along_axis(manual, mentions, axis=1)
+        words = np.take_along_axis(self.manual, mentions, axis=1)
         repeats = (words[:, :, None] == words[:, None]).sum(2, dtype=np.float32)
         mentioned = np.take_along_axis(matches, mentions[:, None], axis=2) / repeats[:, None]
         rows = [np.where(each > known, UNFAMILIAR, each + (each != PADDING)).astype(np.int64) for each in self]
         return Text(*map(torch.from_numpy, (*rows, mentions, mentioned)))
+
+
+@kernel
+def _matches(manual: NDArray[np.int32], phrases: NDArray[np.int32]) -> NDArray[np.bool_]:  # [B, P, L]
+    matches = np.zeros((len(manual), phrases.shape[1], manual.shape[1]), np.bool_)
+    for row in range(len(manual)):
+        words = manual[row]
+        for phrase in range(phrases.shape[1]):
+            found = matches[row, phrase]
+            for word in phrases[row, phrase]:
+                if word != PADDING:
+                    for place in range(len(words)):
+                        found[place] |= words[place] == word
+    return matches
 
 
 class Corpus(NamedTuple):

@@ -62,3 +62,15 @@ class Learner(Actor):
 
     def advance(self) -> tuple[int, dict[str, float]]:
         return self._training.advance()
+
+
+class Regular(Rollout, Learner):
+    """Serves a Reader run in every stage."""
+
+    def rehearse(self, *, learning: bool) -> None:
+        from rayworld.reader import rehearsal
+
+        (rehearsal.rehearse_learning if learning else rehearsal.rehearse_planning)()
+
+    def forget(self) -> None:
+        self._training = None

@@ -1,11 +1,11 @@
-"""Running a stage on actors that exist only while it lasts, and that are replaced when they die."""
+"""Running a stage on actors, which are replaced when they die."""
 
 import functools
 import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import ray
@@ -17,7 +17,8 @@ from rayworld.reader.jobs import TrainJob
 from rayworld.report.curves import Reporter
 from rayworld.report.progress import Display
 from rayworld.rollout.jobs import Job
-from rayworld.runtime.actors import Learner, Rollout, Site
+from rayworld.runtime import joins_cluster
+from rayworld.runtime.actors import Learner, Regular, Rollout, Site
 from rayworld.runtime.cluster import Capacity
 from rayworld.runtime.impala_jobs import ImpalaJob
 
@@ -39,6 +40,7 @@ class Crew:
     peers: int  # Runs, this one included, that share the cores.
     gpu: float  # For a learner.
     tell: Reporter
+    regulars: list[ActorHandle] = field(default_factory=list)  # The first is the learner.
 
     @property
     def cores(self) -> int:
@@ -50,21 +52,51 @@ class Crew:
         actor: Any = ray.remote(role).options(scheduling_strategy="DEFAULT", **options).remote()
         return actor
 
+    @contextmanager
+    def retaining(self, learner_cpus: int) -> Iterator[None]:
+        """Keep up to two actors through all stages, since a new one spends seconds on imports and kernels.
+
+        A cluster has other uses for a core that waits, and other nodes for its learners, so there none is kept.
+        """
+        if learner_cpus == 1 and not self.gpu and not joins_cluster():
+            self.regulars.extend(self.hire(Regular, "regular", num_cpus=1) for _ in range(min(self.cores, 2)))
+        try:
+            yield
+        finally:
+            while self.regulars:
+                ray.kill(self.regulars.pop())
+
+    def rehearse(self, *, learning: bool) -> None:
+        """Have one regular get ready for a later stage, while the other works on the next."""
+        if len(self.regulars) == 2:
+            self.regulars[0 if learning else 1].rehearse.remote(learning=learning)
+
+    def _dismiss(self, actor: ActorHandle) -> None:
+        if actor not in self.regulars:
+            ray.kill(actor)
+
+    def _replace_regular(self, dead: ActorHandle) -> ActorHandle:
+        ray.kill(dead)
+        self.regulars[self.regulars.index(dead)] = actor = self.hire(Regular, "regular", num_cpus=1)
+        return actor
+
     def rollouts(self, stage: str, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
         """Each job's index and result, as they finish. Only an actor that has started is given work."""
         queue, deaths = deque(range(len(jobs))), Counter[int | None]()
         calls: dict[ray.ObjectRef, tuple[ActorHandle, int | None]] = {}
 
-        def hire() -> None:
-            actor = self.hire(Rollout, stage, num_cpus=1)
+        def enlist(regular: ActorHandle | None = None) -> None:
+            actor = regular or self.hire(Rollout, stage, num_cpus=1)
             calls[actor.check.remote(self.site)] = actor, None
 
         def working() -> bool:
             return any(index is not None for _, index in calls.values())
 
         try:
-            for _ in range(min(len(jobs), self.cores)):
-                hire()
+            for regular in self.regulars:
+                enlist(regular)
+            for _ in range(len(calls), min(len(jobs), self.cores)):
+                enlist()
             hired = len(calls)
             while queue or working():
                 call = self.first_of(list(calls), "" if working() else "1 CPU")
@@ -72,30 +104,30 @@ class Crew:
                 try:
                     result = answer(call)
                 except DEATH as error:
-                    ray.kill(actor)
+                    self._dismiss(actor)
                     deaths[index] += 1
                     if deaths[index] >= MAX_DEATHS * (hired if index is None else 1):
                         raise gave_up(stage, error) from None
                     queue.extendleft([] if index is None else [index])
-                    hire()
+                    enlist(self._replace_regular(actor) if actor in self.regulars else None)
                     continue
                 if queue:
                     following = queue.popleft()
                     task = f"{stage} {following + 1}/{len(jobs)}"
                     calls[actor.run.options(name=task).remote(jobs[following])] = actor, following
                 else:
-                    ray.kill(actor)
+                    self._dismiss(actor)
                 if index is not None:
                     yield index, result
         finally:
             for actor, _ in calls.values():
-                ray.kill(actor)
+                self._dismiss(actor)
 
     def train(self, job: TrainJob | ImpalaJob) -> Iterator[tuple[int, dict[str, float]]]:
         """How far it is, and the latest losses, until the job is done. A new learner starts from the checkpoint."""
 
         def attempt() -> Iterator[tuple[int, dict[str, float]]]:
-            with self.resident(Learner, job, cpus=job.train.threads, gpu=self.gpu) as learner:
+            with self._learner(job) as learner:
                 updates = 0
                 while updates < job.until:
                     task = f"train {updates}/{job.until}"
@@ -103,6 +135,19 @@ class Crew:
                     yield updates, losses
 
         return self.persist("train", attempt)
+
+    @contextmanager
+    def _learner(self, job: TrainJob | ImpalaJob) -> Iterator[ActorHandle]:
+        if not self.regulars:
+            with self.resident(Learner, job, cpus=job.train.threads, gpu=self.gpu) as learner:
+                yield learner
+            return
+        try:
+            yield self._started(self.regulars[0], job, "1 CPU")
+        except DEATH:
+            self._replace_regular(self.regulars[0])
+            raise
+        self.regulars[0].forget.remote()
 
     def persist(self, stage: str, attempt: Callable[[], Iterator[tuple[int, News]]]) -> Iterator[tuple[int, News]]:
         """Try again whenever an actor dies, for as long as the attempts get further."""
@@ -125,11 +170,14 @@ class Crew:
         actor = self.hire(role, role.__name__.lower(), num_cpus=cpus, num_gpus=gpu, label_selector=_NOT_SPOT)
         try:
             needs = f"{cpus} CPU" + (f" and {gpu:g} GPU" if gpu else "") + " on a node that is not spot"
-            answer(self.first_of([actor.check.remote(self.site)], needs))
-            answer(actor.start.options(name="load data").remote(job))
-            yield actor
+            yield self._started(actor, job, needs)
         finally:
             ray.kill(actor)
+
+    def _started(self, actor: ActorHandle, job: object, needs: str) -> ActorHandle:
+        answer(self.first_of([actor.check.remote(self.site)], needs))
+        answer(actor.start.options(name="load data").remote(job))
+        return actor
 
     def first_of(self, calls: list[ray.ObjectRef], needs: str) -> ray.ObjectRef:
         while not (ready := ray.wait(calls, timeout=PATIENCE_SECONDS)[0]):

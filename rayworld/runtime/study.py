@@ -19,6 +19,7 @@ from rayworld.base.errors import RayworldError, StorageError
 from rayworld.data.study import FAILED, FINISHED, RUNNING, Record
 from rayworld.report.curves import Reporter
 from rayworld.report.progress import Display, Progress
+from rayworld.runtime import joins_cluster
 from rayworld.runtime.actors import Site
 from rayworld.runtime.cluster import HEAD, Capacity, trials_that_fit
 from rayworld.runtime.stages import Crew
@@ -52,7 +53,8 @@ def run_trials(
 
     def trial(config: dict[str, int]) -> None:
         run = runs[config["run"]]
-        peers = min(at_once, len(runs) - config["run"])  # The last trials of a study have the cores to themselves.
+        # Trials start in waves, and a last wave that is smaller has more cores for each.
+        peers = min(at_once, len(runs) - config["run"] // at_once * at_once)
         try:
             tell = Reporter(site.study, run.name, _report)
             crew = Crew(name=run.name, site=site, capacity=capacity, peers=peers, gpu=gpu, tell=tell)
@@ -75,7 +77,9 @@ def run_trials(
             Coordinator,
             param_space={"run": tune.grid_search(list(range(len(runs))))},
             tune_config=tune.TuneConfig(
-                max_concurrent_trials=at_once, trial_name_creator=lambda each: runs[each.config["run"]].name
+                reuse_actors=not joins_cluster(),  # A dashboard would go on showing the first trial's name.
+                max_concurrent_trials=at_once,
+                trial_name_creator=lambda each: runs[each.config["run"]].name,
             ),
             run_config=tune.RunConfig(
                 name="rayworld",

@@ -26,6 +26,7 @@ def learn(run: ReaderRun, crew: Crew) -> dict[str, Any]:
     elif run.settings.method == "txt2pi":
         _train_by_playing(run, crew, about)
     else:
+        crew.rehearse(learning=True)
         for rounds in range(1, run.settings.collect.rounds + 1):
             if not _current(run, run.weights_after(rounds)):
                 _collect_and_train(run, crew, rounds, about)
@@ -90,6 +91,7 @@ def _train(run: ReaderRun, crew: Crew, rounds: int, about: dict[str, Any]) -> No
         seed=settings.seed,
         gpu=crew.gpu > 0,
     )
+    crew.rehearse(learning=False)
     crew.tell(Progress("train", run.updates_by(rounds - 1), settings.train.updates, "updates"))
     for updates, losses in crew.train(job):
         crew.tell(Progress("train", updates, settings.train.updates, "updates", losses))

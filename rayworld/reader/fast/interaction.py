@@ -60,5 +60,7 @@ class Interaction(nn.Module):
 
     def forward(self, context: Context, states: States) -> Tensor:  # [S, N, width]
         messages = summed_messages(context.pairs, context.geometry, states)
-        hidden = self.first(messages).add_(context.objects.index_select(0, states.episode)).relu_()
-        return self.second(hidden).relu_()
+        own = context.objects.index_select(0, states.episode)
+        # A layer's answer in three dimensions is a view, and writing to a view costs autograd several copies.
+        hidden = self.first(messages.flatten(0, 1)).add_(own.flatten(0, 1)).relu_()
+        return self.second(hidden).relu_().view_as(own)
