@@ -80,8 +80,8 @@ class BellmanPlanner(Planner):
 @kernel
 def _action_value(edges: Edges, estimates: Estimates, row: int) -> float:
     value = 0.0
-    for edge in range(edges.starts[row], edges.starts[row + 1]):
-        later = estimates.discount * (1 - edges.ends[edge]) * estimates.value[edges.child[edge]]
+    for edge in range(np.uint64(edges.starts[row]), np.uint64(edges.starts[row + 1])):  # Unsigned ones index faster.
+        later = estimates.discount * (1 - edges.ends[edge]) * estimates.value[np.uint32(edges.child[edge])]
         value += edges.chance[edge] * (edges.reward[edge] + later)
     return value
 

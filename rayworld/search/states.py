@@ -97,7 +97,7 @@ def _insert(
                     state_of[count, index] = states[row, index]
                 count, found = count + 1, True
             elif slots[slot] >> 32 == tags[row]:
-                node = nodes[row] = slots[slot] & 0xFFFFFFFF
+                node = nodes[row] = np.uint32(slots[slot])
                 found = episode_of[node] == episodes[row]
                 for index in range(width):
                     found &= state_of[node, index] == states[row, index]

@@ -78,15 +78,17 @@ def combine(
                             picks[extended, earlier] = picks[combination, earlier]
                     picks[extended, slot], chances[extended] = way, chances[combination] * option_chances[way]
             count = _thin(picks, chances, count * ways) if count * ways > MAX_OUTCOMES else count * ways
+        first, present = starts[row], objects[state]
         for combination in range(count):
-            outcome = starts[row] + combination
-            chance[outcome] = chances[combination]
-            for slot in range(slots):
-                for axis in range(3):
-                    after[outcome, slot, axis] = (
-                        options[slot, picks[combination, slot], axis] if slot < objects[state] else 0
-                    )
-                if after[outcome, slot, PLACE] == HELD:
-                    after[outcome, slot, X], after[outcome, slot, Y] = after[outcome, 0, X], after[outcome, 0, Y]
+            chance[first + combination] = chances[combination]
+        for slot in range(slots):
+            for combination in range(count):
+                outcome, way = np.uint64(first + combination), np.uint64(picks[combination, slot])
+                next_x, next_y, place = options[slot, way, X], options[slot, way, Y], options[slot, way, PLACE]
+                if slot >= present:
+                    next_x = next_y = place = np.int8(0)
+                elif place == HELD and slot:
+                    next_x, next_y = after[outcome, 0, X], after[outcome, 0, Y]
+                after[outcome, slot, X], after[outcome, slot, Y], after[outcome, slot, PLACE] = next_x, next_y, place
         starts[row + 1] = starts[row] + count
     return starts, after[: starts[-1]], chance[: starts[-1]]

@@ -64,16 +64,19 @@ def _result_chances(logits: Floats, nodes: Nodes, starts: NDArray[np.int64], chi
     actions, results = logits.shape[1] - 1, logits.shape[2]
     chances = np.empty((len(child), results), np.float32)
     for row in range(len(starts) - 1):
-        node, action = nodes[row // actions], row % actions
-        for edge in range(starts[row], starts[row + 1]):
-            highest, total = np.float32(-np.inf), np.float32(0)
+        node, action = np.uint64(nodes[row // actions]), np.uint64(1 + row % actions)
+        for edge in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             for result in range(results):
-                chances[edge, result] = logits[child[edge], 0, result] + logits[node, 1 + action, result]
-                highest = max(highest, chances[edge, result])
-            for result in range(results):
-                gap = chances[edge, result] - highest  # Most results are certain, and then need no exponential.
-                chances[edge, result] = np.exp(gap) if _NO_CHANCE < gap < 0 else np.float32(gap == 0)
-                total += chances[edge, result]
+                chances[edge, result] = logits[np.uint32(child[edge]), 0, result] + logits[node, action, result]
+    for edge in range(len(child)):  # Apart from those loads, whose cache misses then overlap.
+        highest, total = np.float32(-np.inf), np.float32(0)
+        for result in range(results):
+            highest = max(highest, chances[edge, result])
+        for result in range(results):
+            gap = chances[edge, result] - highest  # Most results are certain, and then need no exponential.
+            chances[edge, result] = np.exp(gap) if _NO_CHANCE < gap < 0 else np.float32(gap == 0)
+            total += chances[edge, result]
+        if total != 1:
             for result in range(results):
                 chances[edge, result] /= total
     return chances
