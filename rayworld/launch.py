@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from rayworld.base.errors import InputError, RayworldError, brief, require_choice
+from rayworld.base.escaping import visible_lines
 from rayworld.base.interrupts import interrupt_on_signals
-from rayworld.data.text import visible_lines
 from rayworld.pipelines.explore.pipeline import Explore
 from rayworld.pipelines.pipeline import Pipeline, Placement, Tool
 from rayworld.pipelines.reader.pipeline import Reader
@@ -95,6 +95,7 @@ def _run(arguments: Sequence[str]) -> None:
         raise InputError(f"unexpected {brief(unknown[0])}; put paths before the flags, and quote text that has spaces")
     if unknown:
         require_choice("flag", unknown[0].partition("=")[0], [_flag(name) for name in flags])
+        raise InputError(f"put {brief(unknown[0])} after the command")
     if command in TOOLS:
         print(visible_lines(TOOLS[command].run(stated, **operands)), end="")
         return

@@ -21,6 +21,11 @@ from rayworld.pipelines import trials
         ("--config typo.yaml --config empty.yaml", "given more than once"),
         ("--out s3:/bucket", "give a folder or s3://BUCKET/PREFIX"),
         ("--out=", "--out is given an empty value"),
+        ("--eval-episodes=", "--eval-episodes is given an empty value"),
+        ("--variant own", "name that with --env"),
+        ("--config ~nobody.yaml", "cannot read the config file ~nobody.yaml: No such file"),
+        ("--wording s3://bucket/wording.yaml", "must be on this machine"),
+        ("--out .", "would overwrite its table.csv"),
         ("--seeds 1", "did you mean '--seed'"),
         ("--seed", "expected at least one argument"),
         ("--config absent.yaml", "cannot read the config file absent.yaml: No such file"),
@@ -72,10 +77,18 @@ def test_bad_input_gets_one_line_before_ray_starts(arguments, cause, tmp_path, m
     monkeypatch.setattr(launch, "interrupt_on_signals", lambda: None)
     (tmp_path / "typo.yaml").write_text("train:\n  update: 5\n")
     (tmp_path / "empty.yaml").write_text("frames:\n")
+    (tmp_path / "table.csv").write_text("mine")
     assert launch.main(["reader", *arguments.split()] if arguments.startswith("-") else arguments.split()) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
     assert not (tmp_path / "runs").exists()
+
+
+def test_a_flag_before_the_command_is_not_dropped(monkeypatch, capsys):
+    monkeypatch.setattr(launch, "interrupt_on_signals", lambda: None)
+    monkeypatch.setattr(launch, "run_study", lambda *_: pytest.fail("the study began"))
+    assert launch.main(["--seed=3", "reader"]) == 2
+    assert "put '--seed=3' after the command" in capsys.readouterr().err
 
 
 def test_help_imports_nothing_slow():

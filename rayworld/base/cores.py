@@ -7,8 +7,6 @@ from typing import Any
 
 import psutil
 
-from rayworld.base.threads import use_one_thread
-
 _JOBS_A_PROCESS = 4  # With fewer, starting it costs more than it saves.
 
 
@@ -20,7 +18,6 @@ def usable_cores() -> int:
 def on_all_cores(function: Callable[[Any], Any], jobs: Sequence[Any]) -> list[Any]:
     processes = min(usable_cores(), len(jobs) // _JOBS_A_PROCESS)
     if processes < 2:
-        use_one_thread()
         return list(map(function, jobs))
-    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), use_one_thread) as pool:
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
         return list(pool.map(function, jobs))

@@ -8,6 +8,7 @@ import importlib
 import inspect
 import sys
 from collections.abc import Iterable, Mapping
+from types import ModuleType
 from typing import Any, TypeVar
 
 from rayworld.base.errors import InputError, brief
@@ -22,12 +23,16 @@ def is_plugin(name: str) -> bool:
 
 def import_plugins(names: Iterable[str]) -> None:
     for name in filter(is_plugin, names):
-        try:
-            importlib.import_module(name.partition(":")[0])
-        except (ImportError, TypeError, ValueError, SyntaxError) as error:
-            raise InputError(
-                f"cannot import the module of {brief(name)}: {error}; install it, or add it to PYTHONPATH"
-            ) from None
+        import_for(name, name.partition(":")[0])
+
+
+def import_for(name: str, module: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except (ImportError, TypeError, ValueError, SyntaxError) as error:
+        raise InputError(
+            f"cannot import the module of {brief(name)}: {error}; install it, or add it to PYTHONPATH"
+        ) from None
 
 
 def class_named(name: str, built_in: Mapping[str, type[Kind]], kind: type) -> type[Kind]:

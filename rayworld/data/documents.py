@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -43,8 +42,10 @@ class _TextLoader(yaml.BaseLoader):
 @contextmanager
 def read_document(path: str | os.PathLike[str], kind: str) -> Iterator[Any]:
     """Yield a file's content. An `InputError` raised while it is in use gains the file's name."""
+    if "://" in str(path):
+        raise InputError(f"the {kind} file must be on this machine, got {path}")
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with open(os.path.expanduser(path), "rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise InputError(f"it is larger than the limit of {MAX_BYTES:,} bytes")

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from rayworld.base.arrays import starts_of
 from rayworld.data.scene import Poses, Scene
-from rayworld.data.text import starts_of
 
 MAX_RESULTS = 32  # Distinct pairs of a reward and whether the game ends.
 POSE_COLUMNS = ("x", "y", "place")

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from rayworld.base.arrays import starts_of
 from rayworld.data.dataset import Dataset, read_table
 from rayworld.data.episodes import column, nest
 from rayworld.data.storage import Location
-from rayworld.data.text import starts_of
 
 NO_ACTION = -1
 SCHEMA = pa.schema(

@@ -113,6 +113,11 @@ class Location:
         with self._access("delete") as (system, path), suppress(FileNotFoundError):
             system.delete_file(path)
 
+    def delete_drafts(self) -> None:
+        """Those that killed writers have left under this folder, to which nobody may now be writing."""
+        for draft in Path(self.address).rglob(".*.draft") if self.is_local else ():
+            Location(str(draft)).delete()
+
     def write_json(self, record: Mapping[str, Any], *, version: int) -> None:
         self.write(json.dumps({"version": version, **record}, indent=1).encode() + b"\n")
 

@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,6 +56,21 @@ def read_tensors(file: Location) -> TensorFile:
     if _CHECKSUM not in arrays or arrays.pop(_CHECKSUM).tolist() != [_checksum(arrays)]:
         raise DamagedFileError(f"{file} is damaged, or was not written by rayworld: its checksum does not match")
     return TensorFile(arrays, versioned_json(arrays.pop(_ABOUT).tobytes(), file, version=VERSION))
+
+
+def read_if_whole(file: Location) -> TensorFile | None:
+    """For what is quickly made again. Storage that fails is no reason to, so that is raised."""
+    with suppress(DamagedFileError):
+        return read_if_present(file)
+    return None
+
+
+def read_if_present(file: Location) -> TensorFile | None:
+    """For what holds much work, which only the user may give up."""
+    try:
+        return read_tensors(file) if file.exists() else None
+    except DamagedFileError as error:
+        raise DamagedFileError(f"{error}; delete it to go on without it") from None
 
 
 def columns_of(table: str, rows: NDArray[np.void]) -> dict[str, NDArray[Any]]:

@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+
+from rayworld.base.arrays import Ragged, starts_of
 
 _WORD = re.compile(r"\w+|[^\w\s]")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
@@ -38,43 +38,6 @@ def punctuated(text: str) -> str:
     if "\n" not in text or re.search("[.!?]", text) or len(sentences := split_sentences(text)) < 2:
         return text
     return "\n".join(f"{sentence}." for sentence in sentences)
-
-
-def visible_lines(text: str) -> str:
-    """Text that cannot steer a terminal: control characters are spelt out."""
-    return "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
-
-
-def visible(text: str) -> str:
-    """The same, as one line."""
-    line = " ".join(text.split())
-    return line if line.isprintable() else visible_lines(line)
-
-
-class Ragged(NamedTuple):
-    """Rows of different lengths, end to end."""
-
-    values: NDArray[np.int32]
-    starts: NDArray[np.int64]  # [rows + 1]
-
-    @classmethod
-    def concatenate(cls, parts: list["Ragged"]) -> "Ragged":
-        lengths = np.concatenate([np.diff(part.starts) for part in parts])
-        return cls(np.concatenate([part.values for part in parts]), starts_of(lengths))
-
-    def padded(self, rows: NDArray[np.integer]) -> NDArray[np.int32]:
-        """The chosen rows, filled with 0 to the longest; a row of -1 is empty. Shape: `[*rows.shape, longest]`."""
-        first = self.starts[rows][..., None]
-        lengths = np.where(rows < 0, 0, self.starts[rows + 1] - self.starts[rows])[..., None]
-        steps = np.arange(lengths.max(initial=1))
-        padded = np.zeros((*rows.shape, len(steps)), np.int32)
-        padded[steps < lengths] = self.values[(first + steps)[steps < lengths]]
-        return padded
-
-
-def starts_of(lengths: NDArray[np.integer] | list[int]) -> NDArray[np.int64]:
-    """Where each of some rows starts when they lie end to end, and where the last one ends."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
 class Lexicon:

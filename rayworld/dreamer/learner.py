@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from rayworld.data.moments import moments_of, restore_moments
 from rayworld.data.tensors import TensorFile
+from rayworld.data.torch_state import moments_of, restore_moments
 from rayworld.dreamer import losses
 from rayworld.dreamer.allocation import keep_freed_memory
 from rayworld.dreamer.graphs import Graphed

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from rayworld.data.tensors import TensorFile
+from rayworld.data.torch_state import arrays_of, load_arrays
 from rayworld.dreamer.backdrops import DenseVision
 from rayworld.dreamer.convolutions import ConvVision
 from rayworld.dreamer.layers import mlp
@@ -41,14 +42,10 @@ class Networks(nn.Module):
         return self.rssm.observe(state, embeddings, actions, is_first, uniform)[0]
 
     def arrays(self, *, for_acting: bool = False) -> Arrays:
-        """Copies, which later updates leave alone."""
-        wanted = _FOR_ACTING if for_acting else ""
-        tensors = {name: tensor for name, tensor in self.state_dict().items() if name.startswith(wanted)}
-        return {name: tensor.to("cpu", copy=True).numpy() for name, tensor in tensors.items()}
+        return arrays_of(self, _FOR_ACTING if for_acting else "")
 
     def load(self, arrays: Arrays, *, for_acting: bool = False) -> None:
-        names = arrays if for_acting else self.state_dict()
-        self.load_state_dict({name: torch.tensor(arrays[name]) for name in names}, strict=not for_acting)
+        load_arrays(self, arrays, _FOR_ACTING if for_acting else "")
 
     def export(self) -> TensorFile:
         about = {"agent": "dreamer", "model": self.settings.flat(), "image": self.image, "actions": self.actions}

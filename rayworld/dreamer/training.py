@@ -1,18 +1,19 @@
 """A Dreamer's learner with its replay and its files. It makes the updates that the steps so far have earned."""
 
-import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
+from rayworld.base.devices import device_for
 from rayworld.base.errors import InputError, RayworldError, StorageError
+from rayworld.base.pacing import Pace
 from rayworld.data.dataset import Dataset
 from rayworld.data.recordings import NO_ACTION, Recording, best_recording, read_recordings
 from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS
-from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
+from rayworld.data.tensors import TensorFile, read_if_present, write_tensors
 from rayworld.dreamer.guide import Guide
 from rayworld.dreamer.jobs import CHECKPOINT, REPLAY, Briefing, DreamJob, Experience, Status
 from rayworld.dreamer.journal import Journal
@@ -30,12 +31,13 @@ class Training:
         torch.set_num_threads(job.train.threads)
         torch.set_flush_denormal(True)  # Adam's moments decay into them, and a CPU is very slow there.
         torch.manual_seed(job.seed)
-        self._job, self._device = job, "cuda" if job.gpu and torch.cuda.is_available() else "cpu"
+        self._job, self._device = job, device_for(gpu=job.gpu)
         self._networks = Networks(job.model, image=job.image, actions=job.actions)
         self._learner = Learner(self._networks, job.train, device=self._device)
         self._replay, self._best = (Replay(job.replay, job.train, job.image) for _ in range(2))
         self._journal = Journal(job.folder / REPLAY, {"image": list(job.image)}, job.replay.capacity)
         self._steps, self._curve = 0, ReturnCurve()
+        self._pace = Pace(job.train.checkpoint_seconds)
         self._failure: RayworldError | None = None
         self._guide = Guide.read(job.guide) if job.guide else None
         if job.archive and job.train.loss.imitation:
@@ -52,10 +54,9 @@ class Training:
     def _furthest_checkpoint(self) -> tuple[Location, TensorFile] | None:
         job, usable = self._job, []
         for folder in (job.folder, *job.relatives):
-            if (folder / CHECKPOINT).exists():
-                stored = read_tensors(folder / CHECKPOINT)
-                if stored.about["steps"] <= job.steps and stored.about["updates"] <= job.updates_by(job.steps):
-                    usable.append((folder, stored))
+            stored = read_if_present(folder / CHECKPOINT)
+            if stored and stored.about["steps"] <= job.steps and stored.about["updates"] <= job.updates_by(job.steps):
+                usable.append((folder, stored))
         return max(usable, key=lambda found: (found[1].about["steps"], found[1].about["updates"]), default=None)
 
     def _resume(self, folder: Location, stored: TensorFile) -> None:
@@ -87,7 +88,7 @@ class Training:
         if learner.updates < job.train.pretrain:
             due = min(due, learner.updates + PRETRAINING_A_SPELL)
         metrics = self._update_until(due) if learner.updates < due else {}
-        if self._is_save_due():
+        if self._pace.is_due:
             self._save()
         return Status(self._steps, learner.updates, self._curve.latest() | metrics)
 
@@ -130,15 +131,12 @@ class Training:
         write_tensors(self._job.folder / WEIGHTS, TensorFile(arrays, about))
         return summary
 
-    def _is_save_due(self) -> bool:
-        return time.monotonic() > self._next_save
-
     def _save(self) -> None:
         if self._failure:  # Further calls may have been queued before it was seen.
             raise self._failure
-        began, (arrays, about) = time.monotonic(), self._learner.checkpoint()
-        progress = {"steps": self._steps, "curve": self._curve.points, "replay": self._journal.commit()}
-        write_tensors(self._job.folder / CHECKPOINT, TensorFile(arrays, {**about, **self._job.about, **progress}))
-        self._journal.tidy()
-        self._saved_updates, now = self._learner.updates, time.monotonic()
-        self._next_save = now + max(self._job.train.checkpoint_seconds, 20 * (now - began))
+        with self._pace.saving():
+            arrays, about = self._learner.checkpoint()
+            progress = {"steps": self._steps, "curve": self._curve.points, "replay": self._journal.commit()}
+            write_tensors(self._job.folder / CHECKPOINT, TensorFile(arrays, {**about, **self._job.about, **progress}))
+            self._journal.tidy()
+        self._saved_updates = self._learner.updates

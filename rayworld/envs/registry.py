@@ -1,6 +1,5 @@
 """From an id to a Gymnasium environment, or to a message that says why there is none."""
 
-import importlib
 import sys
 from typing import Any
 
@@ -8,6 +7,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from rayworld.base.errors import InputError, brief
+from rayworld.base.plugins import import_for
 
 MINIGRID = ("MiniGrid-", "BabyAI-")
 
@@ -17,20 +17,16 @@ def find_spec(env_id: str) -> EnvSpec:
     module = module or (
         "minigrid" if name.startswith(MINIGRID) else "minatar.gym" if name.startswith("MinAtar/") else ""
     )
+    if module:
+        import_for(env_id, module)
+    if module == "minatar.gym" and "MinAtar/Breakout-v0" not in gymnasium.registry:
+        sys.modules[module].register_envs()  # Importing it does not.
     try:
-        if module:
-            importlib.import_module(module)
-        if module == "minatar.gym" and "MinAtar/Breakout-v0" not in gymnasium.registry:
-            sys.modules[module].register_envs()  # Importing it does not.
         return gymnasium.spec(name)
-    except (ImportError, TypeError) as error:
-        raise InputError(
-            f"cannot import the module of {env_id}: {error}; install it, or add it to PYTHONPATH"
-        ) from None
     except gymnasium.error.Error as error:
         raise InputError(
             f"unknown environment {brief(env_id)}: {' '.join(str(error).split()).rstrip('.')}. "
-            "Give an id such as ALE/Pitfall-v5, or MODULE:ID for one that a module registers"
+            "Give a Gymnasium id, or MODULE:ID for one that a module registers"
         ) from None
 
 

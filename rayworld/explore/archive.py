@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rayworld.base.arrays import starts_of
 from rayworld.data.tensors import TensorFile, columns_of, rows_of
-from rayworld.data.text import starts_of
 from rayworld.explore.cells import Grid
 from rayworld.explore.lottery import Lottery
 from rayworld.explore.messages import Finds

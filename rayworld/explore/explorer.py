@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rayworld.base.arrays import starts_of
 from rayworld.data.images import Image
-from rayworld.data.text import starts_of
 from rayworld.envs.pixels.opening import not_repeatable, open_game
 from rayworld.explore.cells import Grid, Keys
 from rayworld.explore.grid_search import FrameSample

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from rayworld.data.images import Image, shrink
+from rayworld.data.torch_state import load_arrays
 from rayworld.explore.policy import PLACE, SAMPLE, SIDE, ReturnPolicy
 from rayworld.explore.routes import Route, advantages, stays
 from rayworld.explore.settings import ExploreSettings
@@ -48,7 +49,7 @@ class Navigator:
 
     def study(self, lesson: Lesson) -> None:
         if lesson.weights:
-            self._policy.load_state_dict({name: torch.tensor(array) for name, array in lesson.weights.items()})
+            load_arrays(self._policy, lesson.weights)
         self._atlas.update(zip(lesson.places["mark"].tolist(), lesson.places["view"].copy(), strict=True))
         self._known = lesson.rounds, lesson.places_known
 

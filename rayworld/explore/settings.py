@@ -92,9 +92,13 @@ class StrategySettings(Settings):
     export: ExportSettings = ExportSettings()
 
 
+ENV_VERSION = "keeps the runs of an edited game apart; for MODULE:ID, by default a digest of its source and its play"
+
+
 @dataclass(frozen=True, kw_only=True)
 class ExploreSettings(StrategySettings):
     env: str = setting("ALE/MontezumaRevenge-v5", "a Gymnasium id, or MODULE:ID, with pixels and discrete actions")
+    env_version: str = setting("", ENV_VERSION)
     steps: int = setting(2_000_000, "to emulate, those spent returning included", within=(1, 1e12))
     seed: int = setting(0, "decides the random walks, and by default the game's reset", within=(0, 2**32 - 1))
     reset_seed: int = setting(-1, "fixes the game's layout for all seeds; -1 is the run's seed", within=(-1, 2**32 - 1))

@@ -1,12 +1,11 @@
 """The files from which an exploration continues."""
 
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from rayworld.base.errors import DamagedFileError
+from rayworld.base.pacing import Pace
 from rayworld.data.storage import Location
-from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
+from rayworld.data.tensors import TensorFile, read_if_present, write_tensors
 from rayworld.explore.jobs import ARCHIVE, ExploreJob
 
 SNAPSHOT_SECONDS = 10.0
@@ -16,16 +15,9 @@ def furthest_archive(job: ExploreJob) -> tuple[Location, TensorFile] | None:
     """Among the run's own and its relatives', the one with the most steps within the budget, and its folder."""
     usable = []
     for folder in (job.folder, *job.relatives):
-        if stored := read_snapshot(folder / ARCHIVE):
+        if stored := read_if_present(folder / ARCHIVE):
             usable += [(folder, stored)] if stored.about["tally"]["steps"] <= job.settings.steps else []
     return max(usable, key=lambda found: found[1].about["tally"]["steps"], default=None)
-
-
-def read_snapshot(file: Location) -> TensorFile | None:
-    try:
-        return read_tensors(file) if file.exists() else None
-    except DamagedFileError as error:
-        raise DamagedFileError(f"{error}; delete it to go on without it") from None
 
 
 class Snapshots:
@@ -35,14 +27,14 @@ class Snapshots:
         self._file, self._content = file, content
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
-        self._due = time.monotonic() + SNAPSHOT_SECONDS
+        self._pace = Pace(SNAPSHOT_SECONDS)
 
     def save_if_due(self) -> None:
         if self._writing and self._writing.done():
             self._finish()
-        if not self._writing and (began := time.monotonic()) > self._due:
-            self._writing = self._writer.submit(write_tensors, self._file, self._content())
-            self._due = began + max(SNAPSHOT_SECONDS, 20 * (time.monotonic() - began))
+        if not self._writing and self._pace.is_due:
+            with self._pace.saving():
+                self._writing = self._writer.submit(write_tensors, self._file, self._content())
 
     def save(self) -> None:
         self._finish()

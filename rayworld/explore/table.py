@@ -7,9 +7,10 @@ import numpy as np
 from numba.typed import Dict
 from numpy.typing import NDArray
 
+from rayworld.base.arrays import with_room
 from rayworld.base.kernel import kernel
 from rayworld.explore.cells import Keys
-from rayworld.explore.tree import Rows, with_room
+from rayworld.explore.tree import Rows
 
 VISIT = np.dtype([("score", np.float64), ("safety", np.float64), ("length", np.int32), ("node", np.int32)])
 """One is better than another by its score, then by its safety (0 to 1), and then by being shorter."""

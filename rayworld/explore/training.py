@@ -7,13 +7,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from rayworld.base.devices import device_for
 from rayworld.base.errors import RayworldError
 from rayworld.base.settings import flatten, group
-from rayworld.data.tensors import TensorFile, columns_of
+from rayworld.data.tensors import TensorFile, columns_of, read_if_present
+from rayworld.data.torch_state import arrays_of, load_arrays
 from rayworld.explore.jobs import POLICY, PolicyJob
 from rayworld.explore.navigator import Experience, Lesson
 from rayworld.explore.policy import PLACE, SAMPLE, ReturnPolicy, as_batch, imitation_loss, ppo_loss
-from rayworld.explore.snapshots import Snapshots, furthest_archive, read_snapshot
+from rayworld.explore.snapshots import Snapshots, furthest_archive
 from rayworld.explore.tree import Rows
 
 EPOCHS, MINIBATCH = 3, 128
@@ -29,13 +31,12 @@ class PolicyTraining:
         torch.set_num_threads(1)
         torch.manual_seed(settings.seed)
         self._settings, self._rng = settings.policy, np.random.default_rng(settings.seed)
-        self._device = "cuda" if job.gpu and torch.cuda.is_available() else "cpu"
+        self._device = device_for(gpu=job.gpu)
         self._policy = ReturnPolicy(job.actions, settings.policy.width).to(self._device)
         continued = furthest_archive(job.exploration)
         self._atlas: dict[int, NDArray[np.uint8]] = {}
-        if stored := read_snapshot(folder / POLICY) or (continued and read_snapshot(continued[0] / POLICY)):
-            weights = group(stored.arrays, "weights")
-            self._policy.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        if stored := read_if_present(folder / POLICY) or (continued and read_if_present(continued[0] / POLICY)):
+            load_arrays(self._policy, group(stored.arrays, "weights"))
             self._atlas.update(zip(stored.arrays["places.mark"].tolist(), stored.arrays["places.view"], strict=True))
         self._optimiser = torch.optim.Adam(self._policy.parameters(), settings.policy.learning_rate, fused=True)
         self._returns: list[Rows] = []
@@ -56,21 +57,18 @@ class PolicyTraining:
             self._returns.clear()
             self._snapshots.save_if_due()
         rounds = int(self._policy.rounds)
-        weights = None if rounds == experience.rounds_known else self._weights()
+        weights = None if rounds == experience.rounds_known else arrays_of(self._policy)
         return Lesson(rounds, weights, self._places(experience.places_known), len(self._atlas))
 
     def finish(self) -> dict[str, Any]:
         self._snapshots.save()
         return {"policy_rounds": int(self._policy.rounds)}
 
-    def _weights(self) -> dict[str, NDArray[Any]]:
-        return {name: tensor.cpu().numpy().copy() for name, tensor in self._policy.state_dict().items()}
-
     def _places(self, known: int) -> Rows:
         return np.array(list(islice(reversed(self._atlas.items()), len(self._atlas) - known)), PLACE)
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
-        return flatten({"weights": self._weights()}) | columns_of("places", self._places(0))
+        return flatten({"weights": arrays_of(self._policy)}) | columns_of("places", self._places(0))
 
     def _train(self, returns: Rows) -> None:
         returns["advantage"] = (returns["advantage"] - returns["advantage"].mean()) / (
@@ -81,15 +79,15 @@ class PolicyTraining:
         for _ in range(EPOCHS):
             for chosen in np.array_split(self._rng.permutation(len(returns)), max(len(returns) // MINIBATCH, 1)):
                 imitated = self._rng.choice(shown, MINIBATCH if len(shown) else 0)
-                self._update(np.concatenate([returns[chosen], imitated]), len(chosen))
+                self.update(np.concatenate([returns[chosen], imitated]), len(chosen))
         rehearsals, self._rehearsed = (
             min((self._shown - self._rehearsed) // SHOWN_AN_UPDATE, MOST_REHEARSALS),
             self._shown,
         )
         for _ in range(rehearsals if len(shown) else 0):
-            self._update(self._rng.choice(shown, MINIBATCH), 0)
+            self.update(self._rng.choice(shown, MINIBATCH), 0)
 
-    def _update(self, samples: Rows, returns: int) -> None:
+    def update(self, samples: Rows, returns: int) -> None:
         """The first `returns` samples are for PPO, and any others for imitation."""
         batch = as_batch(samples, self._device)
         logits, values = self._policy(batch["views"], batch["marks"], batch["last_action"])

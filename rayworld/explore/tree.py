@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from rayworld.base.arrays import with_room
 from rayworld.base.kernel import kernel
 
 STEP = np.dtype([("action", np.uint32), ("reward", np.float64), ("mark", np.int64)])
@@ -10,15 +11,6 @@ STEP = np.dtype([("action", np.uint32), ("reward", np.float64), ("mark", np.int6
 NODE = np.dtype([*STEP.descr, ("parent", np.int32), ("child", np.int32), ("sibling", np.int32)])
 Nodes = NDArray[np.int32]
 Rows = NDArray[np.void]
-
-
-def with_room(rows: Rows, needed: int) -> Rows:
-    """The same array, or a longer one that starts like it."""
-    if needed <= len(rows):
-        return rows
-    longer = np.zeros(2 * needed, rows.dtype)
-    longer[: len(rows)] = rows
-    return longer
 
 
 class ActionTree:

@@ -6,7 +6,7 @@ from typing import Any
 
 from rayworld.base.errors import RayworldError
 from rayworld.data.storage import Location
-from rayworld.data.study import FINISHED, Record, Results
+from rayworld.data.study import FINISHED, RUNS, Record, Results
 from rayworld.pipelines.pipeline import Pipeline
 from rayworld.report.curves import read_curves
 from rayworld.report.page import Chapter, Picture, Table
@@ -94,7 +94,7 @@ def _curves(study: Location, arms: list[Arm], omissions: list[str]) -> bytes | N
     for settings, run in [(settings, run) for settings, seeds in arms for run in seeds][:MOST_CURVES]:
         differences = [f"{name} {value}" for name, value in settings.items() - arms[0][0].items() if name != "seeds"]
         try:
-            if found := read_curves(study, run["path"].removeprefix("runs/")):
+            if found := read_curves(study, run["path"].removeprefix(f"{RUNS}/")):
                 curves.append((", ".join(sorted(differences)) or "the first row of the tables", found))
         except RayworldError as error:
             omissions.append(f"Left out: the curves of {run['path']}, because {error}")

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from rayworld.base.errors import StorageError, require_choice
+from rayworld.base.errors import StorageError, brief, require_choice
 from rayworld.data.storage import Location
 from rayworld.data.study import find_weights
 from rayworld.data.tensors import TensorFile, read_tensors
@@ -23,5 +23,5 @@ def agent_from(file: Location, stored: TensorFile, **options: Any) -> SceneAgent
         for name in options:
             require_choice("option", name, ("greedy", "seed"))
         return DreamerAgent(stored, **options)
-    except (KeyError, TypeError, RuntimeError):
-        raise StorageError(f"{file} does not hold a trained agent") from None
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise StorageError(f"{file} does not hold a trained agent that can be built: {brief(error)}") from error

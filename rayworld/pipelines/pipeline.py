@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 from rayworld.base.errors import InputError
 from rayworld.base.settings import Settings, setting
 from rayworld.data.storage import Location
-from rayworld.data.study import Record
+from rayworld.data.study import RUNS, Record
 from rayworld.report.summary import Summary
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Home:
 
     @property
     def name(self) -> str:
-        return self.path.removeprefix("runs/")
+        return self.path.removeprefix(f"{RUNS}/")
 
     @property
     def folder(self) -> Location:

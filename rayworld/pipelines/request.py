@@ -33,7 +33,7 @@ class Request:
 
 def read_request(pipeline: Pipeline, flags: Mapping[str, Sequence[str]], config: str | None = None) -> Request:
     if blank := [name for name, values in flags.items() if not all(map(str.strip, values))]:
-        raise InputError(f"--{blank[0]} is given an empty value")
+        raise InputError(f"--{blank[0].replace('_', '-')} is given an empty value")
     shared, cases = _read_config(pipeline, config) if config is not None else ({}, [{}])
     typed = _parse(pipeline, flags, Path())
     grid = shared | typed
@@ -68,7 +68,7 @@ def _combinations(grid: Grid) -> list[Values]:
 
 def _read_config(pipeline: Pipeline, path: str) -> tuple[Grid, list[Grid]]:
     """The settings of all runs, and the cases, each of which replaces some of them."""
-    base = Path(path).expanduser().parent
+    base = Path(os.path.expanduser(path)).parent
     with read_document(path, "config") as document:
         values = _named(document, "it")
         require_version(values, 1)

@@ -7,19 +7,20 @@ larger budget takes the smaller one's place in the table only once it has finish
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 
-from rayworld.base.errors import InputError, StorageError, brief
+from rayworld.base.errors import InputError, brief
 from rayworld.base.fingerprint import code_fingerprint, digest
 from rayworld.data.storage import Location
-from rayworld.data.study import FINISHED, INTERRUPTED, PENDING, RESULTS, RUNNING, Record, Results
+from rayworld.data.study import FINISHED, PENDING, REPORT, RESULTS, RUNS, Record, Results
 from rayworld.pipelines.pipeline import Pipeline, Values
 from rayworld.pipelines.request import Request
-from rayworld.report.summary import Summary, write_tables
+from rayworld.report.summary import CSV, MARKDOWN
 
 
 def open_results(pipeline: Pipeline, out: Location) -> Results:
     if not (out / RESULTS).exists():
+        if taken := [name for name in (REPORT, MARKDOWN, CSV) if (out / name).exists()]:
+            raise InputError(f"{out} is not a study, and one there would overwrite its {taken[0]}; give another --out")
         return Results(pipeline.name, code_fingerprint())
     results = Results.read(out)
     if results.command != pipeline.name:
@@ -71,34 +72,6 @@ def supersede(pipeline: Pipeline, results: Results, requested: list[Record]) -> 
 
     results.superseded += filter(is_overtaken, results.runs)
     results.runs = [record for record in results.runs if not is_overtaken(record)]
-
-
-@dataclass(frozen=True)
-class Ledger:
-    """A study's results, which may be saved only while its lock is held."""
-
-    pipeline: Pipeline
-    out: Location
-    lock: Location
-    results: Results
-    requested: list[Record]
-
-    def save(self) -> None:
-        if not self.lock.exists():
-            raise StorageError(f"the lock on {self.out} is gone: another command took over, or the folder was deleted")
-        self.results.write(self.out)
-
-    def close(self) -> None:
-        for record in self.results.runs:
-            if record["status"] == RUNNING:
-                record["status"] = INTERRUPTED
-        supersede(self.pipeline, self.results, self.requested)
-        self.save()
-        write_tables(self.out, self.summary())
-
-    def summary(self) -> Summary | None:
-        finished = [record for record in self.results.runs if record["status"] == FINISHED]
-        return self.pipeline.summary(self.out, finished, self.requested) if finished else None
 
 
 def _is_whole(request: Request, record: Record) -> bool:
@@ -153,4 +126,4 @@ def _path(pipeline: Pipeline, settings: Values, axes: list[str]) -> str:
     """Telling, short enough for any file system, and unlike any other run's."""
     varied = "-".join(f"{name}={settings[name]}" for name in axes if name not in pipeline.naming)
     words = [re.sub(r"[^\w.=-]", "_", text, flags=re.ASCII)[:60] for text in (pipeline.label(settings), varied) if text]
-    return f"runs/{'-'.join(words)}-seed{settings['seed']}-{digest(settings)[:8]}"
+    return f"{RUNS}/{'-'.join(words)}-seed{settings['seed']}-{digest(settings)[:8]}"

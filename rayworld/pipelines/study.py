@@ -10,10 +10,11 @@ from rayworld.base.errors import RayworldError
 from rayworld.data.lock import write_lock
 from rayworld.data.storage import Location
 from rayworld.data.study import FINISHED, PENDING, REPORT, Record, Results
+from rayworld.pipelines.ledger import Ledger
 from rayworld.pipelines.pipeline import Home, Pipeline, Recipe
 from rayworld.pipelines.provenance import invocation
 from rayworld.pipelines.request import Request
-from rayworld.pipelines.resume import Ledger, enrol, open_results
+from rayworld.pipelines.resume import enrol, open_results
 from rayworld.report.progress import Display
 from rayworld.report.summary import closing_words
 
@@ -32,7 +33,6 @@ def run_study(request: Request, arguments: Sequence[str]) -> None:
             # Deferred: Ray takes seconds to import, and neither bad input nor a finished study needs it.
             from rayworld.pipelines.trials import run_on_ray
 
-            (out / REPORT).delete()  # An interrupted command has no time to write another.
             results.invocations.append(invocation(arguments))
             try:
                 run_on_ray(request, left, ledger, display)
@@ -42,7 +42,7 @@ def run_study(request: Request, arguments: Sequence[str]) -> None:
         else:
             ledger.close()
         display.say(closing_words(out, ledger.summary(), results.runs, records, time.monotonic() - started))
-        if not (out / REPORT).exists():
+        if left or not (out / REPORT).exists():
             _write_report(pipeline, out, results)
     if any(record["status"] != FINISHED for record in records):
         raise RayworldError(_shortfall(records))

@@ -2,10 +2,10 @@
 
 from rayworld.base.interrupts import interrupt_on_signals
 from rayworld.data.dataset import MANIFEST
-from rayworld.data.study import Record
+from rayworld.data.study import REPORT, Record
+from rayworld.pipelines.ledger import Ledger
 from rayworld.pipelines.pipeline import Home, Recipe
 from rayworld.pipelines.request import Request
-from rayworld.pipelines.resume import Ledger
 from rayworld.report.progress import Display
 from rayworld.runtime import cluster
 from rayworld.runtime.actors import Site
@@ -24,6 +24,9 @@ def run_on_ray(request: Request, left: list[tuple[Recipe, Home, Record]], ledger
             cluster.require_shared(data, data / MANIFEST, "--data")
         try:
             ledger.save()
+            (request.out / REPORT).delete()  # An interrupted command has no time to write another.
+            for _, home, _ in left:
+                home.folder.delete_drafts()
             if work.prepare:
                 work.prepare(site, capacity, display)
             run_trials(

@@ -9,10 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from rayworld.base.arrays import starts_of
 from rayworld.base.errors import InputError
 from rayworld.data.episodes import MAX_RESULTS, Episodes
 from rayworld.data.scene import PLACE, Poses
-from rayworld.data.text import Lexicon, starts_of
+from rayworld.data.text import Lexicon
 from rayworld.reader.changes import CHANGES, changes_between
 from rayworld.reader.rewording import reworded
 from rayworld.reader.steps import Result, States, Steps

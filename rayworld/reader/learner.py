@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from rayworld.data.episodes import Episodes
-from rayworld.data.moments import moments_of, restore_moments
 from rayworld.data.tensors import TensorFile
+from rayworld.data.torch_state import load_arrays, moments_of, restore_moments
 from rayworld.reader.experience import Batch, Experience
 from rayworld.reader.model import WorldModel
 from rayworld.reader.parts import Terms
@@ -120,6 +120,6 @@ class Learner:
 
     def restore(self, checkpoint: TensorFile) -> None:
         """Call this before `study`."""
-        self.model.load_state_dict(WorldModel.restore(checkpoint).state_dict())
+        load_arrays(self.model, checkpoint.arrays)
         restore_moments(self._optimiser, checkpoint.arrays)
         self.updates = checkpoint.about["updates"]

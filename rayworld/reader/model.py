@@ -7,6 +7,7 @@ from torch import nn
 
 from rayworld.base.plugins import class_named
 from rayworld.data.tensors import TensorFile
+from rayworld.data.torch_state import arrays_of, load_arrays
 from rayworld.reader.fast.dynamics import CellDynamics, ObjectDynamics
 from rayworld.reader.fast.grounding import Grounding
 from rayworld.reader.fast.pooled import PooledDynamics
@@ -57,8 +58,9 @@ class WorldModel(nn.Module):
 
     def export(self) -> TensorFile:
         about = {"model": self.settings.flat(), "actions": self.actions}
-        arrays = {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
-        return TensorFile(arrays, {**about, "vocabulary": list(self.vocabulary), "results": list(self.results)})
+        return TensorFile(
+            arrays_of(self), {**about, "vocabulary": list(self.vocabulary), "results": list(self.results)}
+        )
 
     @classmethod
     def restore(cls, stored: TensorFile) -> Self:
@@ -67,5 +69,5 @@ class WorldModel(nn.Module):
             model = cls(ModelSettings.from_flat(about["model"]), about["actions"])
         model.vocabulary = list(about["vocabulary"])
         model.rewards.results = [Result(*result) for result in about["results"]]
-        model.load_state_dict({name: torch.tensor(stored.arrays[name]) for name in model.state_dict()})
+        load_arrays(model, stored.arrays)
         return model

@@ -12,10 +12,9 @@ from torch import Tensor, nn
 
 from rayworld.data.scene import Poses
 from rayworld.reader.experience import Experience
-from rayworld.reader.fast.grounding import Reading
 from rayworld.reader.settings import ModelSettings
 from rayworld.reader.steps import KnownStates, Result, States, Steps
-from rayworld.reader.text import Text
+from rayworld.reader.text import Reading, Text
 from rayworld.search.states import Nodes
 
 NEGLIGIBLE = 0.01

@@ -9,8 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from rayworld.base.arrays import Ragged, starts_of
 from rayworld.base.kernel import kernel
-from rayworld.data.text import Lexicon, Ragged, starts_of
+from rayworld.data.text import Lexicon
 
 PADDING, UNFAMILIAR = 0, 1
 
@@ -74,7 +75,9 @@ class Corpus(NamedTuple):
     @classmethod
     def read(cls, setups: pa.Table, lexicon: Lexicon) -> Self:
         columns = (setups["manual"], setups["goal"], pc.list_flatten(setups["names"]))
-        manuals, goals, names = map(lexicon.encode, columns)
+        texts = list(map(lexicon.encode, columns))
+        narrowest = np.min_scalar_type(len(lexicon.numbers))  # The text is most of a learner's memory.
+        manuals, goals, names = (text._replace(values=text.values.astype(narrowest)) for text in texts)
         return cls(manuals, goals, names, starts_of(pc.list_value_length(setups["names"]).to_numpy()))
 
     @classmethod
@@ -98,3 +101,10 @@ def text_of(setups: pa.Table, vocabulary: list[str]) -> Text:
         lexicon.numbers = dict.fromkeys("!?;", lexicon.numbers["."]) | lexicon.numbers
     corpus = Corpus.read(setups, lexicon)
     return corpus.words(np.arange(len(setups)), int(np.diff(corpus.first_name).max())).text(len(vocabulary))
+
+
+class Reading(NamedTuple):
+    """An object's features never depend on which other objects there are, so a scene can leave out those gone."""
+
+    objects: Tensor  # [B, N, text_width]
+    relations: Tensor  # [B, N, N, 2 * relations]

@@ -2,16 +2,16 @@
 
 import itertools
 import math
-import time
-from contextlib import suppress
 
 import torch
 
-from rayworld.base.errors import RayworldError, StorageError
+from rayworld.base.devices import device_for
+from rayworld.base.errors import RayworldError
+from rayworld.base.pacing import Pace
 from rayworld.base.plugins import import_plugins
 from rayworld.data.dataset import Dataset
 from rayworld.data.episodes import Episodes
-from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
+from rayworld.data.tensors import TensorFile, read_if_whole, write_tensors
 from rayworld.reader.jobs import TrainJob
 from rayworld.reader.learner import Learner, steady_until
 
@@ -25,7 +25,7 @@ class Training:
         torch.set_num_threads(job.train.threads)
         import_plugins([job.model.dynamics, job.model.reward])
         self._job = job
-        self.device = "cuda" if job.gpu and torch.cuda.is_available() else "cpu"
+        self.device = device_for(gpu=job.gpu)
         dataset = Dataset.open(job.data)
         self._learner = Learner(
             job.model, job.train, actions=dataset.about["actions"], seed=job.seed, device=self.device
@@ -34,7 +34,7 @@ class Training:
             self._learner.restore(checkpoint)
         self._frames = self._simulator_calls = 0
         self._learner.study(map(self._count, dataset.read(job.frames)))
-        self._saved_at = time.monotonic()
+        self._pace = Pace(CHECKPOINT_SECONDS)
 
     def _count(self, episodes: Episodes) -> Episodes:
         self._frames += episodes.frames
@@ -45,10 +45,12 @@ class Training:
         """The furthest one that this job would itself have passed through. A damaged one only costs time."""
         job, usable = self._job, []
         for folder, name in itertools.product((job.folder, *job.relatives), (LATEST, STEADY)):
-            with suppress(StorageError):
-                stored = read_tensors(folder / name)
-                same_rates = stored.about["budget"] == job.train.updates or stored.about["steady"]
-                if stored.about["lineage"] == job.lineage and same_rates and stored.about["updates"] <= job.until:
+            if (stored := read_if_whole(folder / name)) and stored.about["lineage"] == job.lineage:
+                updates, is_steady = stored.about["updates"], stored.about["steady"]
+                same_rates = stored.about["budget"] == job.train.updates or (
+                    is_steady and updates <= steady_until(job.train)
+                )
+                if same_rates and updates <= job.until:
                     usable.append(stored)
         return max(usable, key=lambda stored: stored.about["updates"], default=None)
 
@@ -62,7 +64,7 @@ class Training:
         means = {name: float(torch.stack([terms[name] for terms in spell]).mean()) for name in next(iter(spell), ())}
         if not all(map(math.isfinite, means.values())):
             raise RayworldError(f"training diverged by update {learner.updates:,}; lower train.learning_rate")
-        if learner.updates == job.until or time.monotonic() > self._saved_at + CHECKPOINT_SECONDS:
+        if learner.updates == job.until or self._pace.is_due:
             self._save(LATEST)
         if learner.updates == job.until:
             arrays, about = learner.model.export()
@@ -79,5 +81,5 @@ class Training:
         job, (arrays, about) = self._job, self._learner.checkpoint()
         steady = self._learner.updates <= steady_until(job.train)
         about = {**about, "lineage": job.lineage, "budget": job.train.updates, "steady": steady}
-        write_tensors(job.folder / name, TensorFile(arrays, about))
-        self._saved_at = time.monotonic()
+        with self._pace.saving():
+            write_tensors(job.folder / name, TensorFile(arrays, about))

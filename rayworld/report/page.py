@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import jinja2
 
+from rayworld.base.escaping import visible
 from rayworld.data.study import Record
-from rayworld.data.text import visible
 from rayworld.report.table import Row
 
 

@@ -14,8 +14,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, StrMethodFormatter
 from numpy.typing import NDArray
 
+from rayworld.base.escaping import visible
 from rayworld.data.images import Image
-from rayworld.data.text import visible
 
 _LEAST_SIDE = 200
 _FRAME_MILLISECONDS, _LEAST_MILLISECONDS, _LAST_MILLISECONDS = 60, 5_000, 2_000

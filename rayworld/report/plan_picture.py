@@ -12,10 +12,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch, Rectangle
 
+from rayworld.base.escaping import visible
 from rayworld.data.plan import Plan
 from rayworld.data.scene import ON_FLOOR, PLACE
-from rayworld.data.text import visible
-from rayworld.envs.rtfm.room_picture import LINE, Sheet, draw_piece, name_corner
+from rayworld.envs.rtfm.room_picture import LINE, Sheet, draw_piece, draw_pieces, name_corner
 from rayworld.envs.rtfm.room_text import legend_of, wrapped
 from rayworld.report.plan_text import intent, odds, value_text
 
@@ -60,7 +60,9 @@ class _Panel:
         sheet.write(left, _MARGIN - 0.08, f"{self._title}: {odds(self._plan)}", 12, weight="bold")
         for row, line in enumerate(self.heading, 1):
             sheet.write(left, _MARGIN + LINE * row, line, 10)
-        _draw_paths(sheet.room(self._plan.scene, left, top, self._side), self._plan)
+        room = sheet.room(self._plan.scene, left, top, self._side)
+        draw_pieces(room, self._plan.scene, self._side)
+        _draw_paths(room, self._plan)
         key = "Arrows: your moves; ↺: a wait. Dotted: the others' likeliest paths. Dashed box: the end."
         sheet.write(left, below + LINE, key, 8, color="0.3")
         self._draw_sidebar(sheet, left + self._side + 0.2, top - 0.13)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from rayworld.base.escaping import visible
 from rayworld.data.plan import Plan
-from rayworld.data.text import visible
 from rayworld.envs.rtfm.room_text import marks_of, room_lines, wrapped
 from rayworld.envs.rtfm.spec import MOVES
 

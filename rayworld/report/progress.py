@@ -8,7 +8,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.table import Column
 
-from rayworld.data.text import visible_lines
+from rayworld.base.escaping import visible_lines
 
 LINE_SECONDS = 10.0
 """Between plain lines, however many runs there are."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from rayworld.data.storage import Location
-from rayworld.data.study import CURVES, FINISHED, REPORT, RESULTS, Record
+from rayworld.data.study import CURVES, FINISHED, REPORT, RESULTS, RUNS, Record
 from rayworld.report.table import Row, as_csv, as_markdown
 
 MARKDOWN, CSV = "table.md", "table.csv"
@@ -32,7 +32,7 @@ def write_tables(out: Location, summary: Summary | None) -> None:
 
 def run_folder(out: Location, requested: Sequence[Record]) -> Location:
     """The one run's folder, or a pattern for several."""
-    return out / (requested[0]["path"] if len(requested) == 1 else "runs/RUN")
+    return out / (requested[0]["path"] if len(requested) == 1 else f"{RUNS}/RUN")
 
 
 def closing_words(

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from rayworld.base.escaping import visible
 from rayworld.data.study import Record
-from rayworld.data.text import visible
 
 Row = dict[str, Any]
 

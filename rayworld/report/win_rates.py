@@ -16,6 +16,7 @@ _AVERAGED = (
     "dynamics_total_variation",
     "reward_accuracy",
     "reading_accuracy",
+    "imagined_reward_accuracy",
     "true_ending_chance",
     "predicted_ending_chance",
 )

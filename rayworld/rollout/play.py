@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from rayworld.base.arrays import starts_of
 from rayworld.base.keys import fork, fork_each, fork_range
 from rayworld.data.episodes import Episodes
 from rayworld.data.scene import Poses
-from rayworld.data.text import starts_of
 from rayworld.envs.own.spec import OwnGame
 from rayworld.envs.rtfm import rules
 from rayworld.envs.rtfm.game import Deals, Game

@@ -15,7 +15,7 @@ if not joins_cluster():
     os.environ |= {"RAY_enable_metrics_collection": "0", "RAY_task_events_report_interval_ms": "0"}
     # Or an actor that waits for a core has all the others collect garbage.
     os.environ |= {"RAY_local_gc_min_interval_s": "600"}
-    os.environ |= {"RAY_enable_worker_prestart": "0"}  # Tune's environment keeps its actors from using those.
+    os.environ |= {"RAY_prestart_worker_first_driver": "0"}  # Tune's actors cannot use those.
     if len(os.environ.get("TMPDIR", "")) > 35:  # Ray's socket paths would pass the system's limit.
         os.environ.setdefault("RAY_TMPDIR", "/tmp")
 

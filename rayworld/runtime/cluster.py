@@ -39,8 +39,9 @@ def connect(cpus: int, say: Callable[[str], None] = print) -> Iterator[None]:
         else:
             cores = max(min(cpus or sys.maxsize, usable_cores(), int(utils.get_num_cpus())), 1)
             # Ray has no setting to leave out its API server, which asks cloud metadata addresses where it is running,
-            # nor its log monitor, which here would poll for nobody.
-            with mock.patch.multiple(node.Node, start_api_server=mock.DEFAULT, start_log_monitor=mock.DEFAULT):
+            # nor its log monitor and its autoscaler, which here would poll for nobody.
+            left_out = dict.fromkeys(("start_api_server", "start_log_monitor", "start_monitor"), mock.DEFAULT)
+            with mock.patch.multiple(node.Node, **left_out):
                 ray.init(
                     address="local",
                     num_cpus=cores,

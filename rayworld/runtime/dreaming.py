@@ -20,7 +20,7 @@ from rayworld.runtime.stages import DEATH, MAX_DEATHS, Crew, answer, gave_up
 ROUNDS_AHEAD = 2
 
 
-class Player(Actor):
+class CollectorActor(Actor):
     """A rollout actor that keeps its games between calls."""
 
     def start(self, job: PlayJob) -> None:
@@ -42,7 +42,7 @@ class _Post:
 
     def _hire(self) -> None:
         self._job = dataclasses.replace(self._job, stream=(*self._job.stream, 1))
-        self._actor = self._crew.hire(Player, "player", num_cpus=self._cpus)
+        self._actor = self._crew.hire(CollectorActor, "player", num_cpus=self._cpus)
         self._starting = [self._actor.check.remote(self._crew.site), self._actor.start.remote(self._job)]
         self._calls = deque(self._actor.play.remote(*orders) for orders in self._orders)
 

@@ -6,8 +6,6 @@ RLlib's own checkpoints are pickles, so the weights and the optimiser are stored
 import math
 import queue
 import threading
-import time
-from contextlib import suppress
 from typing import Any
 
 import torch
@@ -20,10 +18,12 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor
 
-from rayworld.base.errors import RayworldError, StorageError
-from rayworld.data.moments import moments_of, restore_moments
+from rayworld.base.devices import device_for
+from rayworld.base.errors import RayworldError
+from rayworld.base.pacing import Pace
 from rayworld.data.study import WEIGHTS
-from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
+from rayworld.data.tensors import TensorFile, read_if_whole, write_tensors
+from rayworld.data.torch_state import load_arrays, moments_of, restore_moments
 from rayworld.envs.rtfm.env import RTFMEnv
 from rayworld.reader.paper.policy import Policy
 from rayworld.reader.training import CHECKPOINT_SECONDS, LATEST
@@ -76,7 +76,7 @@ def _configure(job: ImpalaJob) -> Any:
     config.training(lr=train.learning_rate, gamma=DISCOUNT, entropy_coeff=train.entropy)
     config.training(train_batch_size_per_learner=train.batch)
     config.learners(num_learners=0, learner_class=Learner)
-    config.learners(num_gpus_per_learner=int(job.gpu and torch.cuda.is_available()))
+    config.learners(num_gpus_per_learner=int(device_for(gpu=job.gpu) == "cuda"))
     config.env_runners(
         num_env_runners=min(max(job.spare_cores, 0), MOST_PLAYERS),
         num_envs_per_env_runner=train.batch // train.unroll,
@@ -94,19 +94,18 @@ class Impala:
         self._policy, self._optimiser = learner.module[DEFAULT_MODULE_ID].policy, learner.get_optimizer()
         self._earlier = 0
         if checkpoint := self._usable_checkpoint():
-            self._policy.load_state_dict(Policy.restore(checkpoint).state_dict())
+            load_arrays(self._policy, checkpoint.arrays)
             restore_moments(self._optimiser, checkpoint.arrays)
             self._earlier = checkpoint.about["frames"]
             self._algorithm.env_runner_group.sync_weights(from_worker_or_learner_group=self._algorithm.learner_group)
-        self._frames, self._saved_at = self._earlier, time.monotonic()
+        self._frames, self._pace = self._earlier, Pace(CHECKPOINT_SECONDS)
 
     def _usable_checkpoint(self) -> TensorFile | None:
         job, usable = self._job, []
         for folder in (job.folder, *job.relatives):
-            with suppress(StorageError):
-                stored = read_tensors(folder / LATEST)
-                if stored.about["lineage"] == job.lineage and stored.about["budget"] <= job.until:
-                    usable.append(stored)
+            stored = read_if_whole(folder / LATEST)
+            if stored and stored.about["lineage"] == job.lineage and stored.about["budget"] <= job.until:
+                usable.append(stored)
         return max(usable, key=lambda stored: stored.about["frames"], default=None)
 
     def advance(self) -> tuple[int, dict[str, float]]:
@@ -117,7 +116,7 @@ class Impala:
             self._frames = self._earlier + int(played.get("num_env_steps_sampled_lifetime", 0))
             if math.isfinite(mean := played.get("episode_return_mean", math.nan)):
                 figures["return"] = float(mean)
-        if self._frames >= job.until or time.monotonic() > self._saved_at + CHECKPOINT_SECONDS:
+        if self._frames >= job.until or self._pace.is_due:
             self._save()
         return self._frames, figures
 
@@ -136,8 +135,10 @@ class Impala:
     def _save(self) -> None:
         job, (arrays, about) = self._job, self._policy.export()
         place = {"lineage": job.lineage, "budget": job.until, "frames": self._frames}
-        write_tensors(job.folder / LATEST, TensorFile({**arrays, **moments_of(self._optimiser)}, {**about, **place}))
-        self._saved_at = time.monotonic()
+        with self._pace.saving():
+            write_tensors(
+                job.folder / LATEST, TensorFile({**arrays, **moments_of(self._optimiser)}, {**about, **place})
+            )
         if self._frames >= job.until:
             summary = {"frames": self._frames, "simulator_calls": 0, "device": self._policy.actor.weight.device.type}
             write_tensors(job.folder / WEIGHTS, TensorFile(arrays, {**about, **job.about, "summary": summary}))

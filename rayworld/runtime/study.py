@@ -16,6 +16,7 @@ from ray.tune.experiment import Trial
 from ray.tune.trainable import wrap_function
 
 from rayworld.base.errors import RayworldError, StorageError
+from rayworld.base.pacing import Pace
 from rayworld.data.study import FAILED, FINISHED, RUNNING, Record
 from rayworld.report.curves import Reporter
 from rayworld.report.progress import Display, Progress
@@ -125,7 +126,7 @@ class _Recorder(_Local, tune.Callback):
     def __init__(self, runs: Sequence[Assignment], display: Display, save: Callable[[], None]) -> None:
         self._runs, self._display, self._save = runs, display, save
         self._clocks: dict[int, float] = {}
-        self._next_save = 0.0
+        self._pace = Pace(_SAVE_SECONDS)
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         self._update(trial, {"status": RUNNING})
@@ -150,8 +151,6 @@ class _Recorder(_Local, tune.Callback):
         record = self._runs[index].record
         record.update(fields, seconds=round(record["seconds"] + now - self._clocks.get(index, now), 2))
         self._clocks[index] = now
-        if now > self._next_save:
-            with suppress(StorageError):  # The study saves once more as it ends, and reports the cause then.
+        if self._pace.is_due:
+            with self._pace.saving(), suppress(StorageError):  # The study's last save reports the cause.
                 self._save()
-            # However large the study or slow the storage, saving takes a twentieth of the time at most.
-            self._next_save = now + max(_SAVE_SECONDS, 20 * (time.monotonic() - now))

@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rayworld.base.arrays import with_room
 from rayworld.base.kernel import kernel
 from rayworld.base.keys import fork, uniform
 from rayworld.search.graph import UNEXPANDED, Edges, Graph
 from rayworld.search.model import Model, Planner
 from rayworld.search.settings import SearchSettings
-from rayworld.search.states import Nodes, with_room
+from rayworld.search.states import Nodes
 
 DESCENTS_A_ROUND = 32
 MAX_DEPTH = 40

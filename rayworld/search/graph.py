@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rayworld.base.arrays import with_room
 from rayworld.search.model import Model
-from rayworld.search.states import Nodes, with_room
+from rayworld.search.states import Nodes
 
 UNEXPANDED = -1
 _MAX_OUTCOMES = 8_000_000  # 128 MB. Past it the graph starts again at the next move.

@@ -1,27 +1,15 @@
 """Numbers for distinct states, so that no state is evaluated twice."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
+from rayworld.base.arrays import with_room
 from rayworld.base.kernel import kernel
 from rayworld.base.keys import fork, fork_each
 
 Nodes = NDArray[np.int32]
 Slots = NDArray[np.int64]  # A hash of the state, its tag, in the high half; and its node in the low.
 _EMPTY, _TAG_BITS = -1, 31
-
-
-def with_room(array: NDArray[Any], rows: int, fill: float = 0) -> NDArray[Any]:
-    """The array itself if it has that many rows, or else a copy with room to spare."""
-    if rows <= len(array):
-        return array
-    larger = np.zeros((max(rows, 2 * len(array)), *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
-    if fill:  # Zeros that are never written take no memory.
-        larger[len(array) :] = fill
-    return larger
 
 
 class StateTable:

@@ -74,7 +74,7 @@ def test_a_damaged_replay_is_named(trained, tmp_path):
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_spares_the_checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setattr("rayworld.dreamer.training.Training._is_save_due", lambda _: True)
+    monkeypatch.setattr("rayworld.base.pacing.Pace.is_due", True)
     play = play_job(tmp_path, **BUDGET)
     training, statuses = train_here(play, until=700)
     training._networks.reward[0].weight.data[0, 0] = np.inf

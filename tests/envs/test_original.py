@@ -21,7 +21,7 @@ from rayworld.rollout.play import play
 from rayworld.rollout.policies import agent_policy
 
 PIECES = {"agent": 0, "target": 1, "distractor": 2, "good_item": 3, "bad_item": 4}
-HELD = {None: rules.EMPTY_HANDED, "good": rules.GOOD_ITEM, "bad": rules.BAD_ITEM}
+HELD = {None: 0, "good": rules.GOOD_ITEM, "bad": rules.BAD_ITEM}
 
 
 def state_of(record):

@@ -6,6 +6,7 @@ from rayworld import launch
 from rayworld.data.storage import Location
 from rayworld.data.study import Results
 from rayworld.data.tensors import read_tensors
+from rayworld.envs.pixels.opening import version_of
 from rayworld.pipelines.explore.pipeline import Explore
 from rayworld.pipelines.request import read_request
 from rayworld.pipelines.resume import enrol
@@ -49,6 +50,16 @@ def test_a_study_that_compares_sticky_actions_extends(tmp_path):
     for flags in ({}, {"sticky": ["0", "0.25"]}, {"sticky": ["0", "0.25"], "seed": ["0", "1"]}):
         enrol(read_request(Explore(), {"out": [str(tmp_path)], **flags}), results)
     assert sorted(run["settings"]["return_by"] for run in results.runs) == ["auto", "auto", "policy", "policy"]
+
+
+def test_an_edited_game_gets_a_run_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    results = Results("explore", "")
+    for source in ("import tests.games", "import tests.games", "import tests.games  # edited"):
+        (tmp_path / "edited_game.py").write_text(source)
+        version_of.cache_clear()
+        enrol(read_request(Explore(), {"out": [str(tmp_path)], "env": ["edited_game:Corridor-v0"]}), results)
+    assert len({run["path"] for run in results.runs}) == 2
 
 
 def snapshot_of(out):

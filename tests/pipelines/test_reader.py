@@ -73,7 +73,9 @@ def test_ctrl_c_leaves_nothing_running_and_one_core_finishes_the_same_study(unbr
     assert run["status"] == "interrupted"
     assert f"{run['path']}: interrupted" in first.output
 
+    (draft := out / run["path"] / ".killed.draft").touch()
     assert not commands.reader(*SMALL, "--out", out, "--cpus", "1").succeed().descendants()
+    assert not draft.exists()
     assert_same_study(out, unbroken)
 
 

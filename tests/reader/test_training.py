@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from rayworld.base.errors import StorageError
 from rayworld.data.storage import Location
 from rayworld.data.tensors import read_tensors
 from rayworld.reader import training
@@ -18,7 +19,7 @@ from tests.support import same_arrays
 @pytest.fixture
 def job_in(dataset, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "UPDATES_A_SPELL", 7)
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("rayworld.base.pacing.Pace.is_due", True)
 
     def job(name, updates=20, **changes):
         folder = Location.parse(tmp_path / name)
@@ -62,6 +63,20 @@ def test_a_larger_budget_continues_from_before_the_decay(job_in):
     first, weights = finish(job_in("raised", updates=40, relatives=(smaller.folder,)))
     assert first == 10 + 7
     assert same_arrays(weights, finish(job_in("fresh", updates=40))[1])
+
+
+def test_a_smaller_budget_takes_no_checkpoint_that_skipped_its_decay(job_in):
+    finish(larger := job_in("larger", updates=40))
+    first, weights = finish(job_in("lowered", relatives=(larger.folder,)))
+    assert first == 7
+    assert same_arrays(weights, finish(job_in("fresh"))[1])
+
+
+def test_a_checkpoint_that_cannot_be_read_is_not_overwritten(job_in):
+    job = job_in("run")
+    (job.folder / training.LATEST / "inside").write(b"")
+    with pytest.raises(StorageError, match="cannot read"):
+        job.start()
 
 
 def test_a_damaged_or_foreign_checkpoint_is_not_used(job_in):

@@ -6,8 +6,8 @@ from scipy import stats
 
 from rayworld.data.storage import Location
 from rayworld.data.study import Results
+from rayworld.pipelines.ledger import Ledger
 from rayworld.pipelines.reader.pipeline import Reader
-from rayworld.pipelines.resume import Ledger
 from rayworld.report.table import as_csv, as_markdown
 from rayworld.report.win_rates import wilson_interval
 

@@ -7,7 +7,7 @@ from typing import Any
 @dataclass(frozen=True, kw_only=True)
 class OwnGame:
     id: str  # ID or MODULE:ID, as the user typed it.
-    code: str = ""  # A digest of its source and its registration.
+    code: str = ""  # A digest of its source and, if it is deterministic, of a trial of random play.
     moves: tuple[str, ...] = ()
     turns: int = 0  # Its time limit, if it is registered with one.
     split: str = "train"

@@ -2,6 +2,7 @@
 
 import functools
 import zlib
+from pathlib import Path
 from typing import NamedTuple
 
 import gymnasium
@@ -10,6 +11,8 @@ from ale_py import ALEInterface, LoggerMode
 from ale_py.env import AtariEnv
 
 from rayworld.base.errors import InputError, brief
+from rayworld.base.fingerprint import digest
+from rayworld.base.plugins import import_for
 from rayworld.envs.pixels.atari import AtariGame
 from rayworld.envs.pixels.game import Game, GymnasiumGame, is_image
 from rayworld.envs.registry import MINIGRID, find_spec, make_env
@@ -71,18 +74,29 @@ def is_repeatable(env_id: str) -> bool:
     if describe_game(env_id).is_atari:
         return True
 
-    def play(game: Game) -> list[object]:
-        game.reset(0)
-        seen: list[object] = []
-        for action in np.random.default_rng(0).integers(game.actions, size=_TRIAL_STEPS).tolist():
-            step = game.step(action)
-            seen.append((step, zlib.crc32(game.frame().data)))
-            if step.terminated or step.truncated:
-                game.reset(0)
-        return seen
-
     game = open_game(env_id)
-    return play(game) == play(game) == play(open_game(env_id))
+    return _trial(game) == _trial(game) == _trial(open_game(env_id))
+
+
+@functools.cache
+def version_of(env_id: str) -> str:
+    """For a game that a module registers, a digest that changes when it is edited."""
+    if not (module := env_id.rpartition(":")[0]):
+        return ""
+    seen = _trial(open_game(env_id)) if is_repeatable(env_id) else []
+    file = getattr(import_for(env_id, module), "__file__", None)
+    return digest([file and zlib.crc32(Path(file).read_bytes()), repr(seen)])
+
+
+def _trial(game: Game) -> list[object]:
+    game.reset(0)
+    seen: list[object] = []
+    for action in np.random.default_rng(0).integers(game.actions, size=_TRIAL_STEPS).tolist():
+        step = game.step(action)
+        seen.append((step, zlib.crc32(game.frame().data)))
+        if step.terminated or step.truncated:
+            game.reset(0)
+    return seen
 
 
 def not_repeatable(env_id: str) -> InputError:

@@ -11,11 +11,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from rayworld.base.arrays import Ragged
 from rayworld.base.errors import InputError, brief, require_choice
 from rayworld.base.kernel import kernel
 from rayworld.base.settings import parse_integer
 from rayworld.data.scene import HELD, ON_FLOOR, PLACE, Scene
-from rayworld.data.text import Lexicon, Ragged
+from rayworld.data.text import Lexicon
 from rayworld.envs.rtfm import rules
 from rayworld.envs.rtfm.game import Deals, Indices, game_of
 from rayworld.envs.rtfm.room_text import scene_text
@@ -197,9 +198,9 @@ def _checked(render_mode: str | None) -> str | None:
 
 def _render(scene: Scene, mode: str | None) -> str | NDArray[np.uint8] | None:
     if mode == "rgb_array":
-        from rayworld.envs.rtfm.room_picture import scene_image  # Deferred: matplotlib is slow to import.
+        from rayworld.envs.rtfm.room_picture import scene_images  # Deferred: matplotlib is slow to import.
 
-        return scene_image(scene)
+        return next(scene_images([(scene, "")]))
     return mode and scene_text(scene)
 
 

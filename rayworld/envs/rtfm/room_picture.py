@@ -1,7 +1,9 @@
 """A scene as a picture. Shapes and letters carry all that the colours do."""
 
+import itertools
 import math
 import textwrap
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,14 +11,15 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from rayworld.base.escaping import visible
 from rayworld.data.images import Image
 from rayworld.data.scene import Scene
-from rayworld.data.text import split_words, visible
+from rayworld.data.text import split_words
 from rayworld.envs.rtfm.room_text import legend_of, marks_of, occupants, wrapped
 from rayworld.envs.rtfm.rule_sets import ITEMS, MONSTERS
 
 LINE = 0.18  # Inches.
-_FRAME_INCHES, _FRAME_DPI = (7.2, 3.6), 100
+_FRAME_INCHES, _FRAME_ROOM, _FRAME_DPI = (7.2, 3.6), 3.05, 100
 _BACKING = {"facecolor": "white", "edgecolor": "none", "pad": 0, "alpha": 0.7}
 _NAMED_CELL = 70  # Points. In a smaller cell the legend has to do.
 
@@ -47,9 +50,9 @@ class Sheet:
         self.write(left + 0.28, middle, f"{name[:29]}…" if len(name) > 30 else name)
 
     def room(self, scene: Scene, left: float, top: float, side: float) -> Axes:
-        """The axes that it returns have the scene's coordinates."""
+        """An empty one. The axes that it returns have the scene's coordinates."""
         axes, floor = self.axes(left, top, side, side), scene.size - 2
-        cell, lines = 72 * side / floor, np.arange(floor + 1) + 0.5
+        lines = np.arange(floor + 1) + 0.5
         axes.set(xlim=(0.5, floor + 0.5), ylim=(floor + 0.5, 0.5))
         axes.set_axis_off()
         for draw in (axes.hlines, axes.vlines):
@@ -59,19 +62,23 @@ class Sheet:
             along = (number - 0.5) * side / floor
             self.write(left + along, top - 0.11, str(number), 7, ha="center", color="0.4")
             self.write(left - 0.07, top + along, str(number), 7, ha="right", color="0.4")
-        for (x, y), here in occupants(scene).items():
-            across = math.ceil(math.sqrt(len(here)))
-            down = math.ceil(len(here) / across)
-            for slot, index in enumerate(here):
-                at = (
-                    x + 0.9 * (slot % across - (across - 1) / 2) / across,
-                    y + 0.9 * (slot // across - (down - 1) / 2) / across,
-                )
-                draw_piece(axes, scene, index, at, min(26, 0.5 * cell, 0.8 * cell / across))
-            if cell >= _NAMED_CELL and len(here) == 1 and here[0]:
-                name = "\n".join(textwrap.wrap(visible(scene.names[here[0]]), 13, max_lines=2, placeholder="…"))
-                axes.text(*name_corner(x, y), name, size=7, va="top", linespacing=1, parse_math=False, bbox=_BACKING)
         return axes
+
+
+def draw_pieces(axes: Axes, scene: Scene, side: float) -> None:
+    cell = 72 * side / (scene.size - 2)
+    for (x, y), here in occupants(scene).items():
+        across = math.ceil(math.sqrt(len(here)))
+        down = math.ceil(len(here) / across)
+        for slot, index in enumerate(here):
+            at = (
+                x + 0.9 * (slot % across - (across - 1) / 2) / across,
+                y + 0.9 * (slot // across - (down - 1) / 2) / across,
+            )
+            draw_piece(axes, scene, index, at, min(26, 0.5 * cell, 0.8 * cell / across))
+        if cell >= _NAMED_CELL and len(here) == 1 and here[0]:
+            name = "\n".join(textwrap.wrap(visible(scene.names[here[0]]), 13, max_lines=2, placeholder="…"))
+            axes.text(*name_corner(x, y), name, size=7, va="top", linespacing=1, parse_math=False, bbox=_BACKING)
 
 
 def draw_piece(axes: Axes, scene: Scene, index: int, at: tuple[float, float], points: float) -> None:
@@ -88,17 +95,30 @@ def draw_piece(axes: Axes, scene: Scene, index: int, at: tuple[float, float], po
     )
 
 
-def scene_image(scene: Scene, caption: str = "") -> Image:
-    """720 × 360 pixels: the room, and beside it the goal, the legend and as much of the manual as fits."""
+def scene_images(captioned: Iterable[tuple[Scene, str]]) -> Iterator[Image]:
+    """Of one episode, 720 × 360 pixels: the room, and beside it the goal, the legend and what fits of the manual."""
+    for _, (*alike,) in itertools.groupby(captioned, lambda each: legend_of(each[0])):
+        sheet, room = _backdrop(alike[0][0])
+        canvas, fixed = FigureCanvasAgg(sheet.figure), {*room.get_children(), *sheet.page.texts}
+        canvas.draw()
+        backdrop = canvas.copy_from_bbox(sheet.figure.bbox)  # Its text takes most of the time.
+        for scene, caption in alike:
+            canvas.restore_region(backdrop)
+            draw_pieces(room, scene, _FRAME_ROOM)
+            sheet.write(0.28, 3.46, caption, weight="bold")
+            added = [artist for artist in (*room.get_children(), *sheet.page.texts) if artist not in fixed]
+            for artist in sorted(added, key=lambda each: each.zorder):
+                sheet.figure.draw_artist(artist)
+                artist.remove()
+            yield np.array(canvas.buffer_rgba())[..., :3].copy()
+
+
+def _backdrop(scene: Scene) -> tuple[Sheet, Axes]:
     sheet, left, at = Sheet(*_FRAME_INCHES), 3.6, 0.15
-    sheet.room(scene, 0.28, 0.25, 3.05)
-    sheet.write(0.28, 3.46, caption, weight="bold")
     for line in wrapped("Goal: ", scene.goal, 42)[:3]:
         sheet.write(left, at := at + LINE, line, weight="bold")
     for index, name in legend_of(scene)[:6]:
         sheet.legend_entry(scene, index, name, left, at := at + 0.22)
     manual = textwrap.wrap(visible(scene.manual), 64, max_lines=int((3.35 - at) / 0.125), placeholder="…")
     sheet.write(left, at + 0.2, "\n".join(manual), 7, va="top")
-    canvas = FigureCanvasAgg(sheet.figure)
-    canvas.draw()
-    return np.array(canvas.buffer_rgba())[..., :3].copy()
+    return sheet, sheet.room(scene, 0.28, 0.25, _FRAME_ROOM)

@@ -5,8 +5,8 @@ import textwrap
 from collections import defaultdict
 from itertools import zip_longest
 
+from rayworld.base.escaping import visible
 from rayworld.data.scene import HELD, ON_FLOOR, PLACE, Scene
-from rayworld.data.text import visible
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "?"
 WIDTH = 78

@@ -14,7 +14,6 @@ from rayworld.envs.rtfm.spec import ACTIONS
 
 AGENT, TARGET, DISTRACTOR, GOOD_ITEM, BAD_ITEM = range(5)
 PIECES = 5
-EMPTY_HANDED = 0
 NOWHERE = 0
 
 STAY, UP, DOWN, LEFT, RIGHT = range(5)

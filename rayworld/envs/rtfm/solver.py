@@ -13,14 +13,12 @@ from numpy.typing import NDArray
 from rayworld.base.errors import InputError
 from rayworld.base.kernel import kernel
 from rayworld.envs.rtfm import rules
+from rayworld.envs.rtfm.spec import EXACT_SIZE, LARGEST_SOLVED
 
 Layout = tuple[tuple[int, int], tuple[int, int]]  # (x, y) of the good item and of the bad one
 
 STORED = {(6, 1): 1.0, (6, 2): 0.9475}
 """`solve(size, monsters)` to four digits; a test computes these again."""
-MAX_SIZE = {1: 24, 2: 12}
-"""The largest room that is solved, by number of monsters; the work grows as size to the sixth and eighth power."""
-EXACT_SIZE = 6
 SAMPLED_LAYOUTS = 4
 _TOLERANCE = 1e-7
 
@@ -34,13 +32,15 @@ def optimum(size: int, monsters: int) -> Optimum | None:
     """None where the room is too large to solve."""
     if (size, monsters) in STORED:
         return Optimum(STORED[size, monsters], exact=True)
-    return solve(size, monsters) if size <= MAX_SIZE[monsters] else None
+    return solve(size, monsters) if size <= LARGEST_SOLVED[monsters] else None
 
 
 def solve(size: int, monsters: int, layouts: int = SAMPLED_LAYOUTS) -> Optimum:
     """Exact over all starts up to size 6; in larger rooms, exact for each of `layouts` sampled item layouts."""
-    if size > MAX_SIZE[monsters]:
-        raise InputError(f"with {monsters} monsters the solver takes sizes up to {MAX_SIZE[monsters]}, got {size}")
+    if size > LARGEST_SOLVED[monsters]:
+        raise InputError(
+            f"with {monsters} monsters the solver takes sizes up to {LARGEST_SOLVED[monsters]}, got {size}"
+        )
     every = list(itertools.permutations(itertools.product(range(1, size - 1), range(1, size - 1)), 2))
     if size > EXACT_SIZE:
         every = [every[index] for index in np.random.default_rng(0).choice(len(every), layouts, replace=False)]

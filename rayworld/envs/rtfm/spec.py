@@ -23,6 +23,9 @@ MOVES = ("stay", "up", "down", "left", "right")
 ACTIONS = len(MOVES)
 PAPER_SIZE = 6
 MIN_SIZE = 5  # The smallest floor with room for five pieces.
+EXACT_SIZE = 6  # In a larger room the solver samples where the items lie.
+LARGEST_SOLVED = {1: 24, 2: 12}
+"""The largest room that is solved, by number of monsters; the work grows as size to the sixth and eighth power."""
 
 
 def has_natural_language(variant: str) -> bool:

@@ -9,7 +9,7 @@ from unittest import mock
 
 import gymnasium
 
-from rayworld.base.threads import use_one_thread
+from rayworld.base.devices import use_one_thread
 from rayworld.pipelines.bench.figures import ROOMS, BenchSettings, Figure
 from rayworld.pipelines.loading import load_agent
 from rayworld.reader.imagination import Imagination

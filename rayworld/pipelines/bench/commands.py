@@ -1,5 +1,7 @@
 """Whole commands, from the start of their process to its end."""
 
+import functools
+import os
 import shutil
 import subprocess
 import sys
@@ -24,9 +26,10 @@ _BARE_RAY = (
 _TICKS_A_STEP = 4
 
 
-def _python(scratch: Path, *arguments: object) -> Work:
+def _python(scratch: Path, *arguments: object, **variables: str) -> Work:
     def run() -> None:
-        done = subprocess.run([sys.executable, *map(str, arguments)], cwd=scratch, capture_output=True, text=True)
+        command = [sys.executable, *map(str, arguments)]
+        done = subprocess.run(command, cwd=scratch, env=os.environ | variables, capture_output=True, text=True)
         if done.returncode:
             raise RayworldError(f"a timed command failed: {done.stderr.strip()}")
 
@@ -39,8 +42,8 @@ def _once(work: Work) -> float:
     return time.perf_counter() - began
 
 
-def _reader(scratch: Path, frames: int) -> Work:
-    return _python(scratch, *_RAYWORLD, "reader", "--frames", frames, "--out", f"reader-{frames}")
+def _reader(scratch: Path, frames: int, **variables: str) -> Work:
+    return _python(scratch, *_RAYWORLD, "reader", "--frames", frames, "--out", f"reader-{frames}", **variables)
 
 
 def default_run(scratch: Path) -> str:
@@ -62,8 +65,18 @@ def start(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
 
 
 def reader(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
-    for frames in (ReaderSettings.frames, 10 * ReaderSettings.frames):
-        yield Figure("reader", f"{frames:,} frames", _once(_reader(scratch, frames)))
+    frames, kernels = ReaderSettings.frames, str(scratch / "kernels")
+    first_use = _python(scratch, *_RAYWORLD, "reader", "--out", "first-use", NUMBA_CACHE_DIR=kernels)
+    yield Figure("reader, on first use", f"{frames:,} frames", _once(first_use))
+    for each in (frames, 10 * frames):
+        yield Figure("reader", f"{each:,} frames", _once(_reader(scratch, each, NUMBA_CACHE_DIR=kernels)))
+
+
+def evaluate(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
+    command = functools.partial(_python, scratch, *_RAYWORLD, "evaluate", settings.run, "--eval-episodes")
+    command(1)()
+    for episodes in (200, 2_000):
+        yield Figure("evaluate", f"{episodes:,} episodes", _once(command(episodes)))
 
 
 def plan(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
@@ -90,7 +103,9 @@ def explore(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
         (run,) = Results.read(Location.parse(out)).runs
         bare = _bare_step(run["env"], settings.seconds)
         on_all = (f"limit: the bare emulator on {cores} cores", bare / cores)
-        yield Figure("explore", f"{steps:,} steps", 1 / run["steps_per_second"], "steps", on_all)
+        yield Figure(
+            "explore", f"{steps:,} steps, {run['cells']:,} cells", 1 / run["steps_per_second"], "steps", on_all
+        )
         replayed = run["export_seconds"] / run["replayed_steps"]
         yield Figure(
             "export", f"{steps // 10:,} steps", replayed, "steps", ("limit: the bare emulator", bare), has_memory=False

@@ -18,7 +18,7 @@ Work = Callable[[], object]
 @dataclass(frozen=True, kw_only=True)
 class BenchSettings(Settings):
     seconds: float = setting(2.0, "to time each input for, at least", within=(0, 3_600))
-    run: str = setting("", "a default run of Reader for act, plan and report; without it, one is trained")
+    run: str = setting("", "a default run of Reader for act, evaluate, plan and report; without it, one is trained")
     preset: str = setting("paper", "the size of Dreamer", choices=PRESETS)
     device: str = setting("auto", "of the learners; auto is a GPU if there is one", choices=("auto", "cpu", "cuda"))
     sheeprl: str = setting("", "a PYTHONPATH that holds sheeprl and its older packages, to time it too")

@@ -30,7 +30,7 @@ class Explore(Pipeline):
     usage = "[--env ID] [--steps N] [--seed N…]"
     settings = ExploreSettings
     naming = ("env", "method", "seed")
-    free_axes = ("env", "method", "seed", *_EXPORT)
+    free_axes = ("env", "env_version", "method", "seed", *_EXPORT)
     budgets = ("steps",)
     headline = "best_score"
     costs = ("steps", "cells")

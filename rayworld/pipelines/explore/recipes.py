@@ -1,6 +1,7 @@
 """Checking an exploration's settings against one another, and against the game."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from rayworld.base.errors import InputError
@@ -40,13 +41,14 @@ def _settings(chosen: Values) -> ExploreSettings:
 
 def _recipe(settings: ExploreSettings) -> Recipe:
     # Deferred: --help needs no emulator.
-    from rayworld.envs.pixels.opening import describe_game, is_repeatable, not_repeatable
+    from rayworld.envs.pixels.opening import describe_game, is_repeatable, not_repeatable, version_of
 
     actions, _, _, is_atari = describe_game(settings.env, settings.sticky)
     if (settings.return_by != "policy" or settings.export.steps > 0) and not is_repeatable(settings.env):
         raise not_repeatable(settings.env)
     if settings.return_by == "snapshot" and not is_atari:
         raise InputError(f"only Atari games have snapshots, and {settings.env} is not one; give --return-by replay")
+    settings = replace(settings, env_version=settings.env_version or version_of(settings.env))
     values = settings.flat()
     values |= {name: value for name, value in (_ATARI if is_atari else _OTHERS).items() if values[name] in ("auto", 0)}
     values["reset_seed"] = settings.seed if settings.reset_seed < 0 else settings.reset_seed

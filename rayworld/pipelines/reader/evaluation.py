@@ -6,7 +6,7 @@ from typing import Any
 
 from rayworld.data.dataset import Dataset
 from rayworld.data.study import EVALUATION, WEIGHTS
-from rayworld.envs.rtfm.spec import PAPER_SIZE, GameSpec
+from rayworld.envs.rtfm.spec import EXACT_SIZE, LARGEST_SOLVED, GameSpec
 from rayworld.pipelines.reader.run import ReaderRun
 from rayworld.pipelines.reader.settings import LEARNED, MODEL_BASED
 from rayworld.report.progress import Progress
@@ -53,5 +53,5 @@ def _against_the_truth(run: ReaderRun, game: GameSpec, player: Player) -> tuple[
     if settings.method in MODEL_BASED:
         episodes = min(FIDELITY_EPISODES, 4 * settings.eval_episodes)
         jobs.append(FidelityJob(game=game, seed=settings.seed, player=player, episodes=episodes))
-    must_solve = game.size > PAPER_SIZE and not optimum_file.exists()
+    must_solve = EXACT_SIZE < game.size <= LARGEST_SOLVED[game.monsters] and not optimum_file.exists()
     return jobs, "also solving the game for its optimum, which can take two minutes" * must_solve

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from rayworld.base.threads import use_one_thread
+from rayworld.base.devices import use_one_thread
 from rayworld.data.dataset import Dataset
 from rayworld.data.episodes import Episodes
 from rayworld.data.storage import Location
@@ -22,7 +22,8 @@ def exhibits(folder: Location, run: Record, *, with_plans: bool) -> Exhibits:
         """The first win and the first loss."""
         dataset = Dataset.open(folder / EVALUATION)
         episodes = Episodes.concatenate(list(dataset.read(min(dataset.frames, _MOVES_SEARCHED))))
-        _, firsts = np.unique(episodes.won, return_index=True)
+        is_cut = episodes.frames < dataset.frames and not episodes.terminated[-1]
+        _, firsts = np.unique(episodes.won[: len(episodes) - is_cut], return_index=True)
         return Episodes(episodes.table.take(firsts[::-1]))
 
     def plans() -> bytes:

@@ -1,12 +1,11 @@
 """The stages that end in a run's weights: collection and training, once or in rounds."""
 
-from contextlib import suppress
 from typing import Any
 
-from rayworld.base.errors import DamagedFileError, StorageError
+from rayworld.base.errors import DamagedFileError
 from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS
-from rayworld.data.tensors import TensorFile, read_tensors, write_tensors
+from rayworld.data.tensors import TensorFile, read_if_whole, read_tensors, write_tensors
 from rayworld.envs.rtfm.spec import GameSpec
 from rayworld.pipelines.reader.collection import collect
 from rayworld.pipelines.reader.run import ReaderRun
@@ -37,10 +36,8 @@ def learn(run: ReaderRun, crew: Crew) -> dict[str, Any]:
 
 
 def _current(run: ReaderRun, weights: Location) -> TensorFile | None:
-    with suppress(StorageError):
-        if (stored := read_tensors(weights)).about["tag"] == run.weights_tag:
-            return stored
-    return None
+    stored = read_if_whole(weights)
+    return stored if stored and stored.about["tag"] == run.weights_tag else None
 
 
 def _train_by_playing(run: ReaderRun, crew: Crew, about: dict[str, Any]) -> None:

@@ -52,6 +52,8 @@ def _recipe(chosen: Values, own: OwnGame | None, wording: Wording | None, datase
     if own:
         _check_own(chosen, settings)
         values = urgency(own.turns) | values | {"env": f"{own.id}@{own.code}"}
+    elif settings.variant == "own":
+        raise InputError("the variant own stands for your own game; name that with --env")
     if wording:
         values["wording"] = f"sha-{digest(wording.describe())}"
     own_wording = wording if has_natural_language(settings.variant) else None
@@ -60,6 +62,8 @@ def _recipe(chosen: Values, own: OwnGame | None, wording: Wording | None, datase
         _check_model_free(settings)
     if dataset:
         _check_dataset(dataset, game, settings, chosen.get("frames", 1))
+        if idle := [name for name in chosen if name.startswith("collect.")]:
+            raise InputError(f"{idle[0]} has no effect on a dataset that is given; leave one of them out")
         values |= {"data": f"sha-{digest(dataset.about)}", "frames": min(settings.frames, dataset.frames)}
     if settings.collect.rounds > min(settings.frames, settings.train.updates):
         raise InputError(f"collect.rounds is {settings.collect.rounds}, which is more than frames or train.updates")

@@ -5,7 +5,7 @@ from typing import Any
 
 from rayworld.base.settings import Settings, flatten, setting
 from rayworld.data.scene import MAX_SIZE
-from rayworld.envs.rtfm.spec import HARDEST, MIN_SIZE, PAPER_SIZE, VARIANTS
+from rayworld.envs.rtfm.spec import HARDEST, MIN_SIZE, PAPER_SIZE, SPLITS, VARIANTS
 from rayworld.reader.settings import ModelSettings, TrainSettings
 from rayworld.rollout.settings import CollectSettings
 from rayworld.search.settings import SearchSettings
@@ -83,7 +83,7 @@ class ReaderSettings(Settings):
     preset: str = setting("fast", "defaults for all other settings; paper needs a GPU", choices=PRESETS)
     frames: int = setting(1_000_000, "transitions to learn from", within=(1, 100_000_000))
     eval_episodes: int = setting(1_000, "episodes of evaluation", within=(1, 1_000_000))
-    eval_split: str = setting("test", "their rule sets; choose settings on val", choices=("test", "val", "train"))
+    eval_split: str = setting("test", "their rule sets; choose settings on val", choices=SPLITS)
     size: int = setting(PAPER_SIZE, "side of the room, wall included", within=(MIN_SIZE, MAX_SIZE))
     wording: str = setting("", "a file of sentence templates or names for the nl variants")
     env: str = setting("", "a game of your own that yields scenes, as MODULE:ID")

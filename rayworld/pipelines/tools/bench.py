@@ -23,15 +23,18 @@ FEATURES = {
     "replay": "storing:replay",
     "reader-update": "learning:reader_updates",
     "dreamer-update": "learning:dreamer_updates",
+    "txt2pi-update": "policies:txt2pi_updates",
+    "return-update": "policies:return_updates",
     "search": "searching:search",
     "start": "commands:start",
     "explore": "commands:explore",
     "reader": "commands:reader",
     "act": "acting:act",
+    "evaluate": "commands:evaluate",
     "plan": "commands:plan",
     "report": "commands:report",
 }
-_NEED_A_RUN = ("act", "plan", "report")
+_NEED_A_RUN = ("act", "evaluate", "plan", "report")
 
 
 class Bench(Tool):

@@ -4,9 +4,9 @@ import functools
 import sys
 from dataclasses import dataclass
 
+from rayworld.base.devices import use_one_thread
 from rayworld.base.errors import InputError
 from rayworld.base.settings import setting
-from rayworld.base.threads import use_one_thread
 from rayworld.data.storage import Location
 from rayworld.envs.rtfm.spec import GameSpec
 from rayworld.pipelines.pipeline import Tool, Values

@@ -1,14 +1,17 @@
 """`rayworld report`: one page for any studies or runs."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from rayworld.base.cores import on_all_cores
 from rayworld.base.errors import DamagedFileError, InputError, brief
 from rayworld.base.settings import Settings, setting
 from rayworld.data.storage import Location
-from rayworld.data.study import REPORT, RESULTS, Results
+from rayworld.data.study import REPORT, RESULTS, RUNS, Results
 from rayworld.pipelines.pipeline import Operand, Pipeline, Tool, Values
 from rayworld.pipelines.tools.files import target, unused
 
@@ -34,17 +37,20 @@ class Report(Tool):
         if "out" in stated:
             file = target("out", stated["out"], "html", "htm")
 
-        from rayworld.pipelines.chapter import chapter_of  # Deferred: --help needs no matplotlib.
-        from rayworld.report.page import page
+        from rayworld.report.page import page  # Deferred: --help needs no Jinja.
 
-        chapters = []
-        for study, results in studies:
-            try:
-                chapters.append(chapter_of(self._pipelines[results.command], study, results))
-            except (KeyError, TypeError) as error:
-                raise DamagedFileError(f"{study / RESULTS} is damaged: {brief(error)}") from None
-        file.write(page(chapters))
+        file.write(page(on_all_cores(functools.partial(_chapter, self._pipelines), studies)))
         return f"The report is in {file}\n"
+
+
+def _chapter(pipelines: Mapping[str, Pipeline], opened: tuple[Location, Results]) -> Any:
+    from rayworld.pipelines.chapter import chapter_of  # Deferred: --help needs no matplotlib.
+
+    study, results = opened
+    try:
+        return chapter_of(pipelines[results.command], study, results)
+    except (KeyError, TypeError) as error:
+        raise DamagedFileError(f"{study / RESULTS} is damaged: {brief(error)}") from None
 
 
 def _open(place: Location) -> tuple[Location, Results]:
@@ -52,9 +58,9 @@ def _open(place: Location) -> tuple[Location, Results]:
         return place, Results.read(place)
     if place.is_local:
         place = Location(os.path.realpath(place.address))
-    if place.parent.name == "runs" and ((study := place.parent.parent) / RESULTS).exists():
+    if place.parent.name == RUNS and ((study := place.parent.parent) / RESULTS).exists():
         results = Results.read(study)
-        if runs := [run for run in (*results.runs, *results.superseded) if run["path"] == f"runs/{place.name}"]:
+        if runs := [run for run in (*results.runs, *results.superseded) if run["path"] == f"{RUNS}/{place.name}"]:
             return study, dataclasses.replace(results, runs=runs)
     cause = f"it has no {RESULTS}, and no study lists it" if place.exists() else "there is no such folder"
     raise InputError(f"{place} is neither a study nor a run: {cause}")

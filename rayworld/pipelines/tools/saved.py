@@ -1,17 +1,17 @@
-"""A saved Reader agent, and the game to set it in."""
+"""A saved agent, and the game to set it in."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
+from rayworld.base.devices import use_one_thread
 from rayworld.base.errors import InputError, StorageError, brief
 from rayworld.base.plugins import import_plugins
 from rayworld.base.settings import Settings, setting
-from rayworld.base.threads import use_one_thread
 from rayworld.data.scene import MAX_SIZE
 from rayworld.data.storage import Location
 from rayworld.data.study import find_weights
 from rayworld.data.tensors import TensorFile, read_tensors
-from rayworld.envs.rtfm.spec import HARDEST, MIN_SIZE, PAPER_SIZE, VARIANTS, GameSpec, has_natural_language
+from rayworld.envs.rtfm.spec import HARDEST, MIN_SIZE, PAPER_SIZE, SPLITS, VARIANTS, GameSpec, has_natural_language
 from rayworld.envs.rtfm.wording import Wording
 from rayworld.pipelines.pipeline import Operand, Values
 from rayworld.rollout.jobs import AnyGame, EvaluateJob, Player
@@ -28,7 +28,7 @@ class DealSettings(Settings):
     variant: str = setting(HARDEST, "the game to deal", choices=VARIANTS)
     size: int = setting(PAPER_SIZE, "side of its room, wall included", within=(MIN_SIZE, MAX_SIZE))
     wording: str = setting("", "a file of sentence templates or names for the nl variants")
-    eval_split: str = setting("test", "its rule sets", choices=("test", "val", "train"))
+    eval_split: str = setting("test", "its rule sets", choices=SPLITS)
     seed: int = setting(0, "decides the deals", within=(0, 2**32 - 1))
 
     def spec(self, trained_on: GameSpec | None = None) -> GameSpec:
@@ -102,3 +102,11 @@ class Saved:
         if self.stored.about["settings"]["method"] == "txt2pi":
             raise InputError(f"{self.file} is txt2pi, which has no model to plan or play in")
         return cast("Agent", self.agent(settings))
+
+
+@dataclass(frozen=True, kw_only=True)
+class EpisodeSettings(Settings):
+    eval_episodes: int = setting(50, "episodes, each from a true reset", within=(1, 1_000_000))
+    seed: int = setting(0, "decides the deals", within=(0, 2**32 - 1))
+    env: str = setting("", "another game with the same actions, and for a Dreamer the same frames")
+    gif: str = setting("", "save the first episode, or Reader's first three, in this .gif file")

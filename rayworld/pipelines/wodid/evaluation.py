@@ -29,7 +29,7 @@ def evaluate(run: WodidRun, crew: Crew, *, has_best: bool) -> dict[str, Any]:
             film=folder / AGENT_GIF if player == "policy" else None,
         )
         jobs += whole.shards()
-    if (probe := run.recipe.probe) and settings.train.world_model:
+    if probe := run.recipe.probe:
         jobs.append(
             ProbeJob(weights=folder / WEIGHTS, dataset=run.folder_of(probe) / DATASET, film=folder / PREDICTION_GIF)
         )

@@ -12,7 +12,7 @@ from rayworld.explore.settings import RETURNS, StrategySettings
 from rayworld.pipelines.explore.pipeline import game_name
 from rayworld.pipelines.pipeline import Exhibits, Home, Pipeline, Placement, Values, Work
 from rayworld.pipelines.wodid.recipes import Recipe, read_recipes
-from rayworld.pipelines.wodid.run import AGENT_GIF, CURVE, PREDICTION_GIF, WodidRun
+from rayworld.pipelines.wodid.run import AGENT_GIF, PREDICTION_GIF, RETURN_CURVE, WodidRun
 from rayworld.pipelines.wodid.settings import (
     METHODS,
     OFF_ATARI,
@@ -52,7 +52,7 @@ class Wodid(Pipeline):
     }
     governed: ClassVar = {
         "preset": {*_BY_METHOD, *_EXPLORING, *(name for preset in PRESETS.values() for name in preset)},
-        "env": (*ON_ATARI, *OFF_ATARI, *ON_MONTEZUMA, *PAPER_ON_MONTEZUMA, "probe_steps"),
+        "env": (*ON_ATARI, *OFF_ATARI, *ON_MONTEZUMA, *PAPER_ON_MONTEZUMA, "probe_steps", "env_version"),
         "steps": ("prefill_steps", "probe_steps", "train.pretrain"),
         "archive": ("prefill_steps",),
         "model.side": ("explore.export.side",),
@@ -69,7 +69,7 @@ class Wodid(Pipeline):
         return digest({name: value for name, value in settings.items() if name not in ("steps", *_MEASURING)})
 
     def files(self, settings: Values) -> list[str]:
-        return [WEIGHTS, CURVE, AGENT_GIF]
+        return [WEIGHTS, RETURN_CURVE, AGENT_GIF]
 
     def work(self, runs: list[tuple[Recipe, Home]]) -> Work:
         from rayworld.pipelines.wodid.stages import execute, explore_shared
@@ -88,7 +88,7 @@ class Wodid(Pipeline):
             "agent": run / WEIGHTS,
             "pictures": f"{out / LEARNING}; {run / AGENT_GIF}" + (f", with {PREDICTION_GIF}" if is_probed else ""),
         }
-        return summarise(finished, lambda record: out / record["path"] / CURVE, places)
+        return summarise(finished, lambda record: out / record["path"] / RETURN_CURVE, places)
 
     def exhibits(self, folder: Location, run: Record, *, is_first: bool) -> Exhibits:
         prediction = {"The model's open-loop prediction": PREDICTION_GIF} if run["prediction_error"] else {}

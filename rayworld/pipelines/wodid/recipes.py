@@ -51,11 +51,16 @@ def stacked_defaults(chosen: Values, *, is_atari: bool = True) -> Values:
 
 
 def _recipe(chosen: Values) -> Recipe:
-    from rayworld.envs.pixels.opening import describe_game, is_repeatable  # Deferred: --help needs no emulator.
+    from rayworld.envs.pixels.opening import (
+        describe_game,
+        is_repeatable,
+        version_of,
+    )  # Deferred: --help needs no emulator.
 
     env = chosen.get("env", WodidSettings.env).strip()
     game = describe_game(env, chosen.get("game.sticky", 0.0), chosen.get("game.noops", 0))
     values = stacked_defaults(chosen | {"env": env}, is_atari=game.is_atari)
+    values["env_version"] = values.get("env_version") or version_of(env)
     settings = WodidSettings.from_flat(values)
     image = game.image(settings.model.side)
     for name in ("prefill_steps", "probe_steps"):
@@ -86,6 +91,7 @@ def _recipe(chosen: Values) -> Recipe:
         probe = _exploration(settings, values["probe_steps"], _PROBE | layout)
     values["probe_steps"] = probe.settings.steps if probe else 0
     settings = WodidSettings.from_flat(values)
+    probe = probe if settings.train.world_model else None
     _check(settings, given.about["game"]["sticky"] if given else settings.explore.sticky)
     return Recipe(settings, image, game.actions, game.brightest, given.folder if given else None, exploration, probe)
 
@@ -104,7 +110,8 @@ def _pretraining(settings: WodidSettings, prefill_steps: int, is_stated: bool) -
 
 def _exploration(settings: WodidSettings, steps: int, stated: Values) -> explorations.Recipe:
     ours = {"env": settings.env, "steps": steps, "seed": settings.seed, "reset_seed": settings.game.reset_seed}
-    (recipe,) = explorations.read_recipes([ours | {"export.side": settings.model.side} | stated])
+    ours |= {"env_version": settings.env_version, "export.side": settings.model.side}
+    (recipe,) = explorations.read_recipes([ours | stated])
     if recipe.settings.export.side < settings.model.side or not recipe.settings.export.steps:
         raise InputError("the learner needs explore.export.steps above 0, and explore.export.side at least model.side")
     return recipe

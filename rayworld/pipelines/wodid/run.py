@@ -12,7 +12,7 @@ from rayworld.pipelines.wodid.recipes import Recipe
 from rayworld.pipelines.wodid.settings import FROM_THE_BEST, WodidSettings
 from rayworld.rollout.pixels.jobs import GuideJob, PlayJob
 
-AGENT_GIF, PREDICTION_GIF, CURVE = "agent.gif", "prediction.gif", "curve.json"
+AGENT_GIF, PREDICTION_GIF, RETURN_CURVE = "agent.gif", "prediction.gif", "curve.json"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from rayworld.base.settings import Settings, flatten, setting
 from rayworld.dreamer.settings import ModelSettings, ReplaySettings, TrainSettings
-from rayworld.explore.settings import StrategySettings
+from rayworld.explore.settings import ENV_VERSION, StrategySettings
 from rayworld.rollout.pixels.settings import CollectSettings, GameSettings
 
 MONTEZUMA = "MontezumaRevenge"
@@ -64,6 +64,7 @@ PAPER_ON_MONTEZUMA = {"train.discount": 0.99}
 @dataclass(frozen=True, kw_only=True)
 class WodidSettings(Settings):
     env: str = setting(f"ALE/{MONTEZUMA}-v5", "a Gymnasium id, or MODULE:ID, with pixels and discrete actions")
+    env_version: str = setting("", ENV_VERSION)
     prefill: str = setting(
         "archive", "what first fills the replay; random is the control, always with the method plain", choices=PREFILLS
     )

@@ -1,6 +1,6 @@
 """One WODID run, from start to end: explore, export, pretrain, learn online, and evaluate."""
 
-from collections import Counter
+from collections import defaultdict
 from typing import Any
 
 from rayworld.base.errors import RayworldError
@@ -8,13 +8,13 @@ from rayworld.data.dataset import MANIFEST, Dataset
 from rayworld.data.recordings import best_recording
 from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS
-from rayworld.data.tensors import read_tensors, write_tensors
+from rayworld.data.tensors import read_if_whole, read_tensors, write_tensors
 from rayworld.dreamer.jobs import Status
 from rayworld.explore.jobs import DATASET, ExploreJob
 from rayworld.pipelines.explore import recipes as explorations
 from rayworld.pipelines.explore.stages import explore_and_export
 from rayworld.pipelines.wodid.evaluation import evaluate
-from rayworld.pipelines.wodid.run import CURVE, WodidRun
+from rayworld.pipelines.wodid.run import RETURN_CURVE, WodidRun
 from rayworld.report.progress import Display, Progress
 from rayworld.report.returns import ReturnCurve
 from rayworld.rollout.pixels.jobs import GuideJob, PlayJob
@@ -32,22 +32,23 @@ def execute(run: WodidRun, crew: Crew) -> dict[str, Any]:
     is_guided = run.archive is not None and best_recording(run.archive).rewards.sum() > 0
     if not (is_guided or settings.train.world_model):
         raise RayworldError("the exported archive holds no reward, so there is nothing to imitate; raise prefill_steps")
-    if not ((folder / WEIGHTS).exists() or _adopt_weights(run)):
+    if not (read_if_whole(folder / WEIGHTS) or _adopt_weights(run)):
         guide_steps = _mark(guide, crew) if is_guided and (guide := run.guide_job()) else 0
         _train(run.play_job(is_guided=is_guided, guide_steps=guide_steps), crew)
     trained = read_tensors(folder / WEIGHTS).about
     curve = ReturnCurve(trained["curve"])
-    curve.write(folder / CURVE)
+    curve.write(folder / RETURN_CURVE)
     learned = {**trained["summary"], "archive_score": best, "steps_to_target": curve.steps_to(settings.target)}
     return learned | evaluate(run, crew, has_best=is_guided)
 
 
 def explore_shared(runs: list[WodidRun], site: Site, capacity: Capacity, display: Display) -> None:
     """Make the probes, and each archive that several runs need, once, with every core."""
-    users = Counter(
-        (run.recipe.exploration, run.folder_of(run.recipe.exploration)) for run in runs if run.recipe.exploration
-    )
-    shared = {f"archive-{folder.name}": (recipe, folder) for (recipe, folder), count in users.items() if count > 1}
+    users = defaultdict(list)
+    for run in runs:
+        if exploration := run.recipe.exploration:
+            users[run.folder_of(exploration)].append(exploration)
+    shared = {f"archive-{folder.name}": (recipes[0], folder) for folder, recipes in users.items() if len(recipes) > 1}
     for run in runs:
         if probe := run.recipe.probe:
             shared[f"probe-{run.folder_of(probe).name}"] = probe, run.folder_of(probe)
@@ -64,8 +65,8 @@ def _explore(recipe: explorations.Recipe, folder: Location, crew: Crew) -> None:
 def _adopt_weights(run: WodidRun) -> bool:
     """Take those of a run that differs only in its evaluation, if there is one."""
     settings = run.recipe.settings
-    for file in filter(Location.exists, (relative / WEIGHTS for relative in run.home.relatives)):
-        if (stored := read_tensors(file)).about["summary"]["steps"] == settings.steps:
+    for relative in run.home.relatives:
+        if (stored := read_if_whole(relative / WEIGHTS)) and stored.about["summary"]["steps"] == settings.steps:
             write_tensors(
                 run.home.folder / WEIGHTS, stored._replace(about={**stored.about, "settings": settings.flat()})
             )
@@ -75,7 +76,7 @@ def _adopt_weights(run: WodidRun) -> bool:
 
 def _mark(job: GuideJob, crew: Crew) -> int:
     """The steps that it took to make the guide."""
-    if not job.file.exists():
+    if not read_if_whole(job.file):
         crew.tell(Progress("mark", 0, 1, "trajectories"))
         list(crew.rollouts("mark", [job]))
     return read_tensors(job.file).about["steps"]

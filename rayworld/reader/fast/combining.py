@@ -83,8 +83,8 @@ def combine(
             chance[first + combination] = chances[combination]
         for slot in range(slots):
             for combination in range(count):
-                outcome, way = np.uint64(first + combination), np.uint64(picks[combination, slot])
-                next_x, next_y, place = options[slot, way, X], options[slot, way, Y], options[slot, way, PLACE]
+                outcome, pick = np.uint64(first + combination), np.uint64(picks[combination, slot])
+                next_x, next_y, place = options[slot, pick, X], options[slot, pick, Y], options[slot, pick, PLACE]
                 if slot >= present:
                     next_x = next_y = place = np.int8(0)
                 elif place == HELD and slot:

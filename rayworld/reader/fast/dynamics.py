@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from rayworld.data.scene import ON_FLOOR, PLACE
 from rayworld.reader.experience import Experience
 from rayworld.reader.fast.combining import combine
-from rayworld.reader.fast.grounding import Reading
 from rayworld.reader.fast.interaction import Interaction, first_classes, states_at_once
 from rayworld.reader.fast.representation import Representation
 from rayworld.reader.paper.grid import Locations, contents, placement
@@ -17,7 +16,7 @@ from rayworld.reader.paper.transformers import encoder
 from rayworld.reader.parts import Dynamics, Successors, Terms
 from rayworld.reader.settings import ModelSettings
 from rayworld.reader.steps import States, Steps
-from rayworld.reader.text import Text
+from rayworld.reader.text import Reading, Text
 
 _IMPOSSIBLE = 1e4
 

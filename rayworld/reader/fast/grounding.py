@@ -5,27 +5,18 @@ is learned: a convolution gives each word the strength of the break that it make
 kind of relation. Nothing here knows what a sentence, a monster or a team is.
 """
 
-from typing import NamedTuple
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rayworld.reader.fast.windows import WINDOW, read_windows
 from rayworld.reader.settings import ModelSettings
-from rayworld.reader.text import PADDING, Text
+from rayworld.reader.text import PADDING, Reading, Text
 
 _GAIN = 4.0  # Two half-open gates then give a relation of about 1.
 _MOST_FOUND = 3
 """A phrase is told how many of its words the manual has, up to this. That tells kinds apart when no word is known."""
 _GOAL, _AGENT, _OTHER = range(3)
-
-
-class Reading(NamedTuple):
-    """An object's features never depend on which other objects there are, so a scene can leave out those gone."""
-
-    objects: Tensor  # [B, N, text_width]
-    relations: Tensor  # [B, N, N, 2 * relations]
 
 
 class Grounding(nn.Module):

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from rayworld.data.scene import ABSENT, PLACES
-from rayworld.reader.fast.grounding import Reading
 from rayworld.reader.fast.messages import GAPS, OFFSETS, summed_messages
 from rayworld.reader.settings import ModelSettings
 from rayworld.reader.steps import States
+from rayworld.reader.text import Reading
 
 _SILENT = -1e4  # Added before a ReLU, it removes a pair.
 _PAIRS_AT_ONCE = 12_800  # Keeps a pass's activations in the processor's cache.

@@ -6,13 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from rayworld.reader.experience import Experience
-from rayworld.reader.fast.grounding import Reading
 from rayworld.reader.fast.interaction import Context, Interaction
 from rayworld.reader.fast.representation import Representation
 from rayworld.reader.paper.pooled_codes import PooledCodes, Prior
 from rayworld.reader.settings import ModelSettings
 from rayworld.reader.steps import States, Steps
-from rayworld.reader.text import Text
+from rayworld.reader.text import Reading, Text
 
 _CHANGES = 16
 

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from rayworld.base.arrays import with_room
 from rayworld.base.kernel import kernel
 from rayworld.data.episodes import MAX_RESULTS
-from rayworld.reader.fast.grounding import Reading
 from rayworld.reader.fast.interaction import Context, Interaction, first_classes, states_at_once
 from rayworld.reader.parts import Judge, Judgement, Rewards, Verdict
 from rayworld.reader.settings import ModelSettings
 from rayworld.reader.steps import KnownStates, States, Steps
-from rayworld.reader.text import Text
-from rayworld.search.states import Nodes, with_room
+from rayworld.reader.text import Reading, Text
+from rayworld.search.states import Nodes
 
 Floats = NDArray[np.float32]
 _NO_CHANCE = -12.0

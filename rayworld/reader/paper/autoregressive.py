@@ -7,14 +7,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from rayworld.base.errors import InputError
-from rayworld.reader.fast.grounding import Reading
 from rayworld.reader.paper.grid import Passage, Tokens, placement, poses_at, side_of, with_passage
 from rayworld.reader.paper.sequences import Beam, likely_sequences
 from rayworld.reader.paper.transformers import Decoder, Memory, encoder
 from rayworld.reader.parts import Dynamics, Successors, Terms
 from rayworld.reader.settings import ModelSettings
 from rayworld.reader.steps import States, Steps
-from rayworld.reader.text import Text
+from rayworld.reader.text import Reading, Text
 
 MAX_OBJECTS = 10  # A location holds any subset of them.
 _CERTAIN = 1e3

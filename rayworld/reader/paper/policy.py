@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from rayworld.data.scene import ABSENT, HELD, ON_FLOOR
 from rayworld.data.tensors import TensorFile
+from rayworld.data.torch_state import arrays_of, load_arrays
 from rayworld.reader.paper.txt2pi import REPRESENTATION, Digest, Txt2Pi
 from rayworld.reader.steps import States, settled
 from rayworld.reader.text import PADDING
@@ -41,12 +42,12 @@ class Policy(nn.Module):
         return self.features(digest, States(rows, poses, torch.full_like(rows, size)))
 
     def export(self) -> TensorFile:
-        arrays = {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
-        return TensorFile(arrays, {"agent": KIND, "vocabulary": self.vocabulary, "actions": self.actor.out_features})
+        about = {"agent": KIND, "vocabulary": self.vocabulary, "actions": self.actor.out_features}
+        return TensorFile(arrays_of(self), about)
 
     @classmethod
     def restore(cls, stored: TensorFile) -> Self:
         with torch.random.fork_rng([]):
             policy = cls(stored.about["vocabulary"], stored.about["actions"])
-        policy.load_state_dict({name: torch.tensor(stored.arrays[name]) for name in policy.state_dict()})
+        load_arrays(policy, stored.arrays)
         return policy

@@ -10,14 +10,13 @@ from torch import Tensor, nn
 from rayworld.data.episodes import MAX_RESULTS
 from rayworld.data.scene import PLACE
 from rayworld.reader.experience import Experience
-from rayworld.reader.fast.grounding import Reading
 from rayworld.reader.paper.grid import Passage, Tokens, contents, with_passage
 from rayworld.reader.paper.transformers import encoder
 from rayworld.reader.paper.txt2pi import REPRESENTATION, Digest, Txt2Pi
 from rayworld.reader.parts import Rewards, Terms, Verdict
 from rayworld.reader.settings import ModelSettings
 from rayworld.reader.steps import Steps
-from rayworld.reader.text import Text
+from rayworld.reader.text import Reading, Text
 
 
 class ThreeHeads(Rewards):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from rayworld.data.text import starts_of
+from rayworld.base.arrays import starts_of
 from rayworld.reader.parts import MAX_OUTCOMES, NEGLIGIBLE, Successors
 
 

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from rayworld.reader.fast.grounding import Reading
 from rayworld.reader.paper.grid import Tokens, contents, locate, poses_at, side_of
 from rayworld.reader.paper.pooled_codes import PooledCodes, Prior
 from rayworld.reader.paper.transformers import Decoder, encoder
 from rayworld.reader.settings import ModelSettings
 from rayworld.reader.steps import States, Steps
-from rayworld.reader.text import Text
+from rayworld.reader.text import Reading, Text
 
 
 class Names(NamedTuple):

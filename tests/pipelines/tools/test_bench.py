@@ -37,5 +37,6 @@ def test_an_update_is_set_beside_its_arithmetic():
 @pytest.mark.slow
 def test_features_are_timed_at_two_sizes(unbroken):
     rows = bench("env", "collect", "dataset", "checkpoint", "replay", "search", "act", "plan", "--run", unbroken)
-    assert len({(row["feature"], row["input"]) for row in rows}) == 2 * len({row["feature"] for row in rows}) == 28
+    rows += bench("return-update", "report", "--run", unbroken)
+    assert len({(row["feature"], row["input"]) for row in rows}) == 2 * len({row["feature"] for row in rows}) == 32
     assert all(0.05 < float(row["memory"].split()[0]) < 4 for row in rows)

@@ -1,4 +1,4 @@
-"""An optimiser's state as named arrays, so that a checkpoint needs no pickle."""
+"""The state of a network or an optimiser as named arrays, so that a checkpoint needs no pickle."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,19 @@ import torch
 from numpy.typing import NDArray
 
 from rayworld.base.settings import group
+
+
+def arrays_of(network: torch.nn.Module, prefix: str | tuple[str, ...] = "") -> dict[str, NDArray[Any]]:
+    """Copies, which later updates leave alone, of those whose names have the prefix."""
+    state = network.state_dict()
+    return {name: state[name].to("cpu", copy=True).numpy() for name in state if name.startswith(prefix)}
+
+
+def load_arrays(
+    network: torch.nn.Module, arrays: Mapping[str, NDArray[Any]], prefix: str | tuple[str, ...] = ""
+) -> None:
+    names = [name for name in network.state_dict() if name.startswith(prefix)]
+    network.load_state_dict({name: torch.tensor(arrays[name]) for name in names}, strict=not prefix)
 
 
 def moments_of(optimiser: torch.optim.Optimizer, prefix: str = "adam") -> dict[str, NDArray[Any]]:
