@@ -24,6 +24,7 @@ class TrainJob:
     train: TrainSettings
     seed: int
     gpu: bool
+    spare_core: bool = False  # One beside `train.threads`, which would otherwise wait.
 
     def start(self) -> "Training":
         from rayworld.reader.training import Training

@@ -2,44 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from rayworld.data.episodes import Episodes
 from rayworld.data.tensors import TensorFile
 from rayworld.data.torch_state import load_arrays, moments_of, restore_moments
 from rayworld.reader.experience import Batch, Experience
+from rayworld.reader.gradients import Passes
 from rayworld.reader.model import WorldModel
 from rayworld.reader.parts import Terms
 from rayworld.reader.settings import ModelSettings, TrainSettings
 from rayworld.reader.steps import Steps
 
-REWARD_WEIGHT, REWARD_WEIGHTS = 1.7, (8.0, 32.0)
-"""For each step of a batch per step that ends or pays, and its bounds. Where both parts train the one reader, the
-noise of random moves would drown what rewards say of the text."""
 REWORDING_RISE = 600
 """Updates until `unfamiliar` is reached. Where rewards are rare, reading is never learned from noisy text."""
 WEIGHT_DECAY, WEIGHT_DECAYS = 6_000, (0.01, 0.3)
 """Over the number of frames, and its bounds: a few frames would be learned by heart."""
 RESEED_EVERY = 50
 _MAX_GRADIENT = 1.0
-
-
-def objective(model: WorldModel, batch: Batch) -> tuple[Tensor, Terms]:
-    """What to minimise; and its terms, with the reward model's accuracy on the steps that end or pay."""
-    contexts = model.read(batch.text)
-    dynamics = model.dynamics.losses(contexts.dynamics, batch.steps)
-    verdict = model.rewards(contexts.rewards, batch.steps)
-    rewards = model.rewards.losses(verdict, batch.steps, batch.results)
-    matters = batch.results.new_tensor([any(result) for result in model.results])[batch.results]
-    shares_reader = model.dynamics.is_grounded and model.rewards.is_grounded
-    weight = (REWARD_WEIGHT * len(matters) / matters.sum()).clamp(*REWARD_WEIGHTS) if shares_reader else 1.0
-    total = torch.stack([*dynamics.values(), *(weight * term for term in rewards.values())]).sum()
-    correct = (verdict.logits.argmax(1) == batch.results) * matters
-    return total, dynamics | rewards | {"reward_accuracy": correct.sum() / matters.sum().clamp(min=1)}
 
 
 def steady_until(settings: TrainSettings) -> int:
@@ -66,17 +50,29 @@ def _optimiser(model: WorldModel, settings: TrainSettings) -> torch.optim.Optimi
 class Learner:
     """Update `n` draws its random numbers from the seed and `n` alone, so a checkpoint needs no other state."""
 
-    def __init__(self, model: ModelSettings, settings: TrainSettings, *, actions: int, seed: int, device: str) -> None:
+    def __init__(
+        self,
+        model: ModelSettings,
+        settings: TrainSettings,
+        *,
+        actions: int,
+        seed: int,
+        device: str,
+        spare_core: bool = False,
+    ) -> None:
         self._settings, self._seed, self._device = settings, seed, torch.device(device)
         torch.manual_seed(seed)
         self.model = WorldModel(model, actions).to(self._device)
         self.updates = 0
         self._optimiser = _optimiser(self.model, settings)
         self._parameters = [parameter for group in self._optimiser.param_groups for parameter in group["params"]]
+        # These parts take no random numbers from torch, so a second thread changes no bit of what they learn.
+        self._helper = ThreadPoolExecutor(1) if spare_core and model.dynamics == model.reward == "objects" else None
 
     def study(self, shards: Iterable[Episodes]) -> None:
         """Train from now on with these episodes, which begin with any given before."""
         self._experience = experience = Experience(shards)
+        self._next: Future[Batch] | None = None
         model = self.model
         model.vocabulary = list(experience.lexicon.numbers)[: model.settings.vocabulary]
         model.rewards.results = experience.results
@@ -85,34 +81,41 @@ class Learner:
         for group in self._optimiser.param_groups if self._settings.optimiser == "adamw" else ():
             group["weight_decay"] = float(np.clip(WEIGHT_DECAY / experience.frames, *WEIGHT_DECAYS))
 
-    def _sample(self, random: np.random.Generator, count: int) -> Batch:
-        settings, known = self._settings, len(self.model.vocabulary)
-        unfamiliar = settings.unfamiliar * min(self.updates / REWORDING_RISE, 1) ** 3
-        return self._experience.sample(random, count, settings.sampling, unfamiliar, known).to(self._device)
-
-    def update(self) -> Terms:
-        settings, model = self._settings, self.model
-        random = np.random.default_rng([self._seed, self.updates])
+    def _prepare(self, update: int) -> Batch:
+        """All that is random in an update."""
+        settings, model, random = self._settings, self.model, np.random.default_rng([self._seed, update])
+        unfamiliar = settings.unfamiliar * min(update / REWORDING_RISE, 1) ** 3
         torch.manual_seed(int(random.integers(2**63)))
-        if not model.training:
-            model.train()
+
+        def sample(count: int) -> Batch:
+            known = len(model.vocabulary)
+            return self._experience.sample(random, count, settings.sampling, unfamiliar, known).to(self._device)
 
         def draw(count: int) -> tuple[Any, Steps]:
-            batch = self._sample(random, count)
+            batch = sample(count)
             return model.read(batch.text).dynamics, batch.steps
 
-        if self.updates < settings.reseeding and self.updates % RESEED_EVERY == 0:
+        if update < settings.reseeding and update % RESEED_EVERY == 0:
             model.dynamics.reseed(draw)
-        total, terms = objective(model, self._sample(random, settings.batch))
+        return sample(settings.batch)
+
+    def update(self) -> Terms:
+        settings, helper = self._settings, self._helper
+        if not self.model.training:
+            self.model.train()
+        self._optimiser.zero_grad()
+        passes = Passes(self.model, self._next.result() if self._next else self._prepare(self.updates))
+        rewards = helper.submit(passes.rewards).result if helper else passes.rewards
+        terms = passes.dynamics() | rewards()
+        self._next = helper.submit(self._prepare, self.updates + 1) if helper else None
+        passes.grounding()
         for group in self._optimiser.param_groups:
             group["lr"] = group["factor"] * learning_rate(settings, self.updates)
-        self._optimiser.zero_grad()
-        total.backward()
         if settings.optimiser == "adamw":
             torch.nn.utils.clip_grad_norm_(self._parameters, _MAX_GRADIENT, foreach=True)
         self._optimiser.step()
         self.updates += 1
-        return {name: term.detach() for name, term in terms.items()}
+        return terms
 
     def checkpoint(self) -> TensorFile:
         arrays, about = self.model.export()

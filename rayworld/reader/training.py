@@ -28,7 +28,12 @@ class Training:
         self.device = device_for(gpu=job.gpu)
         dataset = Dataset.open(job.data)
         self._learner = Learner(
-            job.model, job.train, actions=dataset.about["actions"], seed=job.seed, device=self.device
+            job.model,
+            job.train,
+            actions=dataset.about["actions"],
+            seed=job.seed,
+            device=self.device,
+            spare_core=job.spare_core,
         )
         if checkpoint := self._usable_checkpoint():
             self._learner.restore(checkpoint)

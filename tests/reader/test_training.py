@@ -58,6 +58,10 @@ def test_a_resumed_run_has_the_weights_of_an_unbroken_one(job_in):
     assert not same_arrays(weights, finish(job_in("other", seed=1))[1])
 
 
+def test_a_spare_core_changes_no_bit(job_in):
+    assert same_arrays(finish(job_in("helped", spare_core=True))[1], finish(job_in("alone"))[1])
+
+
 def test_a_larger_budget_continues_from_before_the_decay(job_in):
     finish(smaller := job_in("smaller"))
     first, weights = finish(job_in("raised", updates=40, relatives=(smaller.folder,)))

@@ -87,6 +87,7 @@ def _train(run: ReaderRun, crew: Crew, rounds: int, about: dict[str, Any]) -> No
         train=settings.train,
         seed=settings.seed,
         gpu=crew.gpu > 0,
+        spare_core=len(crew.regulars) > 1,
     )
     crew.rehearse(learning=False)
     crew.tell(Progress("train", run.updates_by(rounds - 1), settings.train.updates, "updates"))
