@@ -1,6 +1,7 @@
 """Studies that released versions wrote still open, whole."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +15,17 @@ from rayworld.data.dataset import MANIFEST, Dataset, read_table
 from rayworld.data.storage import Location
 from rayworld.data.tensors import read_tensors
 from rayworld.dreamer.guide import Guide
+from rayworld.envs.rtfm.spec import GameSpec
 from rayworld.explore.archive import Archive
+from rayworld.explore.jobs import PolicyJob
 from rayworld.explore.settings import SelectSettings
 from rayworld.reader.learner import Learner
 from rayworld.reader.model import WorldModel
 from rayworld.reader.settings import TrainSettings
+from rayworld.rollout import worker
+from rayworld.rollout.jobs import OptimumJob
 from tests.commands import runs_of
+from tests.exploring import CORRIDOR, job_for
 from tests.support import scene
 
 
@@ -73,6 +79,14 @@ def test_checkpoints_and_archives_can_be_taken_up(stored):
     for name, steps, episodes in read_tensors(run / "checkpoint.safetensors").about["replay"]:
         assert len(read_table(run / "replay" / name, {"image": [8, 8, 3]}, recordings.SCHEMA)) == steps + episodes
     assert len(Guide.read(run / "guide.safetensors")[0]) > 0
+
+
+def test_an_optimum_and_a_returning_policy_can_be_taken_up(stored, tmp_path):
+    folder = shutil.copytree(stored / "others", tmp_path / "others")
+    kept = worker.run(OptimumJob(game=GameSpec(), file=only(folder, "optimum-*")))
+    assert kept == {"optimum": pytest.approx(1, abs=0.001), "optimum_exact": False}
+    job = job_for(folder, env=CORRIDOR, return_by="policy", policy__width=8)
+    assert PolicyJob(exploration=job, actions=3).start().finish() == {"policy_rounds": 7}
 
 
 def test_the_studies_make_a_report(stored, tmp_path, monkeypatch):

@@ -1,5 +1,5 @@
 # The Reader paper's table 9 on the fast agent's dynamics. Its two reward networks are slow, so all three get few steps
-# and little search. docs/paper.md has the results.
+# and little search. docs/results.md has the figures.
 version: 1
 variant: two-nl-shuffle
 seed: [0, 1, 2]

@@ -1,5 +1,5 @@
 # The fast agent with one of its departures from the paper taken out at a time, then the paper's ablations of the
-# codebooks and the data mix. docs/paper.md has the results.
+# codebooks and the data mix. docs/results.md has the figures.
 version: 1
 variant: two-nl-shuffle
 seed: [0, 1, 2]
