@@ -115,8 +115,9 @@ class Location:
 
     def delete_drafts(self) -> None:
         """Those that killed writers have left under this folder, to which nobody may now be writing."""
-        for draft in Path(self.address).rglob(".*.draft") if self.is_local else ():
-            Location(str(draft)).delete()
+        for draft in list(Path(self.address).rglob(".*.draft")) if self.is_local else ():
+            for file in (*draft.parent.glob(".tmp??????"), draft):  # safetensors makes one of its own.
+                Location(str(file)).delete()
 
     def write_json(self, record: Mapping[str, Any], *, version: int) -> None:
         self.write(json.dumps({"version": version, **record}, indent=1).encode() + b"\n")

@@ -9,7 +9,7 @@ from rayworld.data.storage import Location
 VERSION = 1
 RESULTS = "results.json"
 REPORT = "report.html"
-RUNS = "runs"
+RUNS, DATASETS, ARCHIVES = "runs", "data", "archives"
 WEIGHTS = "weights.safetensors"
 EVALUATION = "evaluation"
 CURVES = "tensorboard"

@@ -2,7 +2,7 @@
 
 from rayworld.base.interrupts import interrupt_on_signals
 from rayworld.data.dataset import MANIFEST
-from rayworld.data.study import REPORT, Record
+from rayworld.data.study import ARCHIVES, DATASETS, REPORT, RUNS, Record
 from rayworld.pipelines.ledger import Ledger
 from rayworld.pipelines.pipeline import Home, Recipe
 from rayworld.pipelines.request import Request
@@ -25,8 +25,8 @@ def run_on_ray(request: Request, left: list[tuple[Recipe, Home, Record]], ledger
         try:
             ledger.save()
             (request.out / REPORT).delete()  # An interrupted command has no time to write another.
-            for _, home, _ in left:
-                home.folder.delete_drafts()
+            for folder in (RUNS, DATASETS, ARCHIVES) if len(ledger.results.invocations) > 1 else ():
+                (request.out / folder).delete_drafts()
             if work.prepare:
                 work.prepare(site, capacity, display)
             run_trials(

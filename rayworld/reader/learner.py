@@ -67,7 +67,7 @@ class Learner:
         self._optimiser = _optimiser(self.model, settings)
         self._parameters = [parameter for group in self._optimiser.param_groups for parameter in group["params"]]
         # These parts take no random numbers from torch, so a second thread changes no bit of what they learn.
-        self._helper = ThreadPoolExecutor(1) if spare_core and model.dynamics == model.reward == "objects" else None
+        self._helper = ThreadPoolExecutor(1) if spare_core and model.has_default_parts else None
 
     def study(self, shards: Iterable[Episodes]) -> None:
         """Train from now on with these episodes, which begin with any given before."""

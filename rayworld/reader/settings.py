@@ -34,6 +34,10 @@ class ModelSettings(Settings):
     feedforward: int = setting(256, "hidden channels of their perceptrons", within=(1, 16_384))
     dropout: float = setting(0.1, "their dropout", within=(0, 0.9))
 
+    @property
+    def has_default_parts(self) -> bool:
+        return self.dynamics == self.reward == "objects"
+
     def __post_init__(self) -> None:
         super().__post_init__()
         needs = [("width", HEADS, "the attention heads"), ("width", self.codebooks, "model.codebooks")]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import PIL.Image
 import PIL.ImageDraw
+import PIL.ImageOps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, StrMethodFormatter
@@ -20,7 +21,7 @@ from rayworld.data.images import Image
 _LEAST_SIDE = 200
 _FRAME_MILLISECONDS, _LEAST_MILLISECONDS, _LAST_MILLISECONDS = 60, 5_000, 2_000
 _PANEL_SIDE, _MARGIN = 128, 18
-_SHEET_COLUMNS, _CELL_INCHES = 8, 1.7
+_SHEET_COLUMNS, _CELL_WIDTH = 8, 160
 
 
 def animation(frames: Sequence[Image]) -> bytes:
@@ -109,15 +110,16 @@ def _style(number: int) -> dict[str, Any]:
 
 def contact_sheet(captioned: Sequence[tuple[Image, str]]) -> bytes:
     columns, (height, width, _) = min(len(captioned), _SHEET_COLUMNS), captioned[0][0].shape
-    rows = math.ceil(len(captioned) / columns)
-    figure = Figure((columns * _CELL_INCHES, rows * (_CELL_INCHES * min(max(height / width, 0.5), 2) + 0.15)))
-    figure.subplots_adjust(0.005, 0.005, 0.995, 1 - 0.25 / figure.get_figheight(), 0.05, 0.15)
+    cell = (_CELL_WIDTH, round(_CELL_WIDTH * min(max(height / width, 0.5), 2)))
+    across, down, file = cell[0] + 6, cell[1] + _MARGIN + 4, io.BytesIO()
+    sheet = PIL.Image.new("RGB", (columns * across, math.ceil(len(captioned) / columns) * down), "white")
     for index, (image, caption) in enumerate(captioned):
-        axes = figure.add_subplot(rows, columns, index + 1)
-        axes.imshow(image, interpolation="nearest")
-        axes.set_title(caption, fontsize=8, pad=3, parse_math=False)
-        axes.set_axis_off()
-    return _png(figure)
+        left, top = index % columns * across + 3, index // columns * down
+        fitted = PIL.ImageOps.contain(PIL.Image.fromarray(image), cell, PIL.Image.Resampling.NEAREST)
+        sheet.paste(fitted, (left, top + _MARGIN))
+        PIL.ImageDraw.Draw(sheet).text((left, top + 3), caption, fill="black", font_size=12)
+    sheet.save(file, "PNG")
+    return file.getvalue()
 
 
 def exploration_curve(history: NDArray[np.float64], title: str) -> bytes:

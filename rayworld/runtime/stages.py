@@ -25,6 +25,7 @@ from rayworld.runtime.impala_jobs import ImpalaJob
 MAX_DEATHS = 8
 """An actor may die this often on one piece of work before the run fails."""
 PATIENCE_SECONDS = 15.0
+_START_SECONDS = 5.0
 News = TypeVar("News")
 DEATH = (RayActorError, OutOfMemoryError)
 _NOT_SPOT = {"ray.io/market-type": "!spot"}
@@ -53,23 +54,33 @@ class Crew:
         return actor
 
     @contextmanager
-    def retaining(self, learner_cpus: int) -> Iterator[None]:
-        """Keep up to two actors through all stages, since a new one spends seconds on imports and kernels.
+    def retaining(self, most: int) -> Iterator[None]:
+        """Keep some one-core actors through all stages, since a new one spends seconds on imports and kernels.
 
         A cluster has other uses for a core that waits, and other nodes for its learners, so there none is kept.
         """
-        if learner_cpus == 1 and not self.gpu and not joins_cluster():
-            self.regulars.extend(self.hire(Regular, "regular", num_cpus=1) for _ in range(min(self.cores, 2)))
+        if not self.gpu and not joins_cluster():
+            self.regulars.extend(self.hire(Regular, "regular", num_cpus=1) for _ in range(min(self.cores, most)))
         try:
             yield
         finally:
             while self.regulars:
                 ray.kill(self.regulars.pop())
 
-    def rehearse(self, *, learning: bool) -> None:
-        """Have one regular get ready for a later stage, while the other works on the next."""
-        if len(self.regulars) == 2:
-            self.regulars[0 if learning else 1].rehearse.remote(learning=learning)
+    def rehearse_learning(self) -> None:
+        """The learner gets ready while a second regular collects."""
+        if len(self.regulars) > 1:
+            self.regulars[0].rehearse.remote(learning=True)
+
+    def spare_core(self) -> bool:
+        """Whether a second regular holds a core. It then gets ready to plan; one that still waits for it is let go."""
+        if len(self.regulars) < 2:
+            return False
+        if not ray.wait([self.regulars[1].ping.remote()], timeout=_START_SECONDS)[0]:
+            ray.kill(self.regulars.pop())
+            return False
+        self.regulars[1].rehearse.remote(learning=False)
+        return True
 
     def _dismiss(self, actor: ActorHandle) -> None:
         if actor not in self.regulars:
@@ -77,8 +88,9 @@ class Crew:
 
     def _replace_regular(self, dead: ActorHandle) -> ActorHandle:
         ray.kill(dead)
-        self.regulars[self.regulars.index(dead)] = actor = self.hire(Regular, "regular", num_cpus=1)
-        return actor
+        self.regulars.remove(dead)
+        self.regulars.append(self.hire(Regular, "regular", num_cpus=1))
+        return self.regulars[-1]
 
     def rollouts(self, stage: str, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
         """Each job's index and result, as they finish. Only an actor that has started is given work."""
@@ -143,7 +155,7 @@ class Crew:
                 yield learner
             return
         try:
-            yield self._started(self.regulars[0], job, "1 CPU")
+            yield self._started(self.regulars[0], job, "1 CPU, or for its kernels to compile")
         except DEATH:
             self._replace_regular(self.regulars[0])
             raise

@@ -73,9 +73,11 @@ def test_ctrl_c_leaves_nothing_running_and_one_core_finishes_the_same_study(unbr
     assert run["status"] == "interrupted"
     assert f"{run['path']}: interrupted" in first.output
 
-    (draft := out / run["path"] / ".killed.draft").touch()
+    drafts = (out / run["path"] / ".killed.draft", out / run["path"] / ".tmpAbC123", out / "data/.killed.draft")
+    for draft in drafts:
+        draft.touch()
     assert not commands.reader(*SMALL, "--out", out, "--cpus", "1").succeed().descendants()
-    assert not draft.exists()
+    assert not any(draft.exists() for draft in drafts)
     assert_same_study(out, unbroken)
 
 

@@ -17,8 +17,12 @@ def device_of(settings: BenchSettings) -> str:
 
 
 def operations_of(update: Work) -> int:
-    """In torch's products and convolutions."""
-    with FlopCounterMode(display=False) as counter:
+    """In torch's products and convolutions. The counter cannot see into oneDNN's or cuDNN's LSTM."""
+    with (
+        torch.backends.mkldnn.flags(enabled=False),
+        torch.backends.cudnn.flags(enabled=False),
+        FlopCounterMode(display=False) as counter,
+    ):
         update()
     return counter.get_total_flops()
 

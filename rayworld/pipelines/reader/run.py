@@ -10,7 +10,7 @@ from typing import Any
 
 from rayworld.base.fingerprint import code_fingerprint, digest
 from rayworld.data.storage import Location
-from rayworld.data.study import WEIGHTS
+from rayworld.data.study import DATASETS, WEIGHTS
 from rayworld.pipelines.pipeline import Home
 from rayworld.pipelines.reader.settings import PLUGGABLE, ReaderSettings
 from rayworld.rollout.jobs import AnyGame
@@ -66,7 +66,7 @@ class ReaderRun(Home):
     def dataset(self) -> Location:
         """Runs that would collect the same episodes share a folder, whatever their budgets."""
         about = self.dataset_about
-        return self.data or self.out / "data" / f"{self.game.variant}-seed{about['seed']}-{digest(about)[:8]}"
+        return self.data or self.out / DATASETS / f"{self.game.variant}-seed{about['seed']}-{digest(about)[:8]}"
 
     def frames_by(self, rounds: int) -> int:
         return self.settings.frames * rounds // self.settings.collect.rounds

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rayworld.base.plugins import is_plugin
 from rayworld.pipelines.reader.evaluation import evaluate
 from rayworld.pipelines.reader.learning import learn
 from rayworld.pipelines.reader.run import ReaderRun
@@ -11,8 +12,13 @@ from rayworld.runtime.stages import Crew
 
 def execute(run: ReaderRun, crew: Crew) -> dict[str, Any]:
     """Do whatever is left of every stage, and return what was measured."""
-    if run.settings.method in MODEL_BASED:
-        with crew.retaining(run.settings.train.threads):
-            return learn(run, crew) | evaluate(run, crew)
-    learned = learn(run, crew) if run.settings.method in LEARNED else {"frames": 0, "simulator_calls": 0}
-    return learned | evaluate(run, crew)
+    with crew.retaining(_regulars(run)):
+        learned = learn(run, crew) if run.settings.method in LEARNED else {"frames": 0, "simulator_calls": 0}
+        return learned | evaluate(run, crew)
+
+
+def _regulars(run: ReaderRun) -> int:
+    """A user's classes get a fresh process for each stage, and only the default parts can use a second core."""
+    if run.settings.method not in MODEL_BASED or run.settings.train.threads > 1 or any(map(is_plugin, run.plugins)):
+        return 0
+    return 2 if run.settings.model.has_default_parts else 1

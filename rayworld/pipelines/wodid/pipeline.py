@@ -37,7 +37,7 @@ class Wodid(Pipeline):
     usage = "[--env ID] [--prefill archive|random…] [--preset small|paper|tiny] [--steps N] [--seed N…]"
     settings = WodidSettings
     naming = ("env", "prefill", "method", "seed")
-    free_axes = ("prefill", "method", "seed")
+    free_axes = ("env_version", "prefill", "method", "seed")
     budgets = ("steps", "eval_episodes")
     headline = "mean_return"
     costs = ("steps", "updates", "eval_episodes")
@@ -52,7 +52,7 @@ class Wodid(Pipeline):
     }
     governed: ClassVar = {
         "preset": {*_BY_METHOD, *_EXPLORING, *(name for preset in PRESETS.values() for name in preset)},
-        "env": (*ON_ATARI, *OFF_ATARI, *ON_MONTEZUMA, *PAPER_ON_MONTEZUMA, "probe_steps", "env_version"),
+        "env": (*ON_ATARI, *OFF_ATARI, *ON_MONTEZUMA, *PAPER_ON_MONTEZUMA, "probe_steps"),
         "steps": ("prefill_steps", "probe_steps", "train.pretrain"),
         "archive": ("prefill_steps",),
         "model.side": ("explore.export.side",),

@@ -134,6 +134,11 @@ def _check_archive(
         raise InputError(f"{dataset.folder} holds no frames of an archive")
     if about["game"]["env"] != settings.env:
         raise InputError(f"the archive {dataset.folder} is of {brief(about['game']['env'])}; give that as --env")
+    if (version := about["settings"].get("env_version")) and version != settings.env_version:
+        raise InputError(
+            f"the game has changed since the archive {dataset.folder} was explored; "
+            f"if it still plays the same, give --env-version {brief(version)}"
+        )
     if any(stored < needed for stored, needed in zip(about["image"], image, strict=True)):
         raise InputError(f"the archive's frames are {about['image']}, and the model's {list(image)}; lower model.side")
     if has_layouts and settings.game.reset_seed not in (-1, layout := about["settings"]["reset_seed"]):

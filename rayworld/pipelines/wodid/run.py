@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from rayworld.base.fingerprint import digest
 from rayworld.data.storage import Location
+from rayworld.data.study import ARCHIVES
 from rayworld.dreamer.jobs import GUIDE, DreamJob
 from rayworld.explore.jobs import DATASET
 from rayworld.pipelines.explore import recipes as explorations
@@ -22,7 +23,7 @@ class WodidRun:
 
     def folder_of(self, exploration: explorations.Recipe) -> Location:
         """Runs that would explore alike share one."""
-        return self.home.out / "archives" / digest(exploration.resolved.flat())
+        return self.home.out / ARCHIVES / digest(exploration.resolved.flat())
 
     @property
     def archive(self) -> Location | None:
