@@ -80,6 +80,7 @@ class Capacity:
 
     cpus: int  # 0: whatever the cluster has, or can grow to, when a stage starts
     gpus: float
+    is_private: bool = False  # Only the driver can tell.
 
     def cores(self) -> int:
         return self.cpus or max(int(_autoscaling_limits().get("CPU") or ray.cluster_resources().get("CPU", 0)), 1)
@@ -104,7 +105,7 @@ def capacity(*, cpus: int, gpus: float | None, learner_cpus: int) -> Capacity:
         if learner_cpus > ceiling.get("CPU", 0):
             raise InputError(f"train.threads is {learner_cpus}, and {where} {ceiling.get('CPU', 0):g} CPUs")
         cpus = min(cpus, int(ceiling["CPU"]))
-    return Capacity(cpus=cpus, gpus=present.get("GPU", 0) if gpus is None else gpus)
+    return Capacity(cpus=cpus, gpus=present.get("GPU", 0) if gpus is None else gpus, is_private=not joins_cluster())
 
 
 def trials_that_fit() -> int:

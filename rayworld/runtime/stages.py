@@ -17,7 +17,6 @@ from rayworld.reader.jobs import TrainJob
 from rayworld.report.curves import Reporter
 from rayworld.report.progress import Display
 from rayworld.rollout.jobs import Job
-from rayworld.runtime import joins_cluster
 from rayworld.runtime.actors import Learner, Regular, Rollout, Site
 from rayworld.runtime.cluster import Capacity
 from rayworld.runtime.impala_jobs import ImpalaJob
@@ -59,7 +58,7 @@ class Crew:
 
         A cluster has other uses for a core that waits, and other nodes for its learners, so there none is kept.
         """
-        if not self.gpu and not joins_cluster():
+        if self.capacity.is_private and not self.gpu:
             self.regulars.extend(self.hire(Regular, "regular", num_cpus=1) for _ in range(min(self.cores, most)))
         try:
             yield

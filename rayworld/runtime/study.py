@@ -20,7 +20,6 @@ from rayworld.base.pacing import Pace
 from rayworld.data.study import FAILED, FINISHED, RUNNING, Record
 from rayworld.report.curves import Reporter
 from rayworld.report.progress import Display, Progress
-from rayworld.runtime import joins_cluster
 from rayworld.runtime.actors import Site
 from rayworld.runtime.cluster import HEAD, Capacity, trials_that_fit
 from rayworld.runtime.stages import Crew
@@ -78,7 +77,7 @@ def run_trials(
             Coordinator,
             param_space={"run": tune.grid_search(list(range(len(runs))))},
             tune_config=tune.TuneConfig(
-                reuse_actors=not joins_cluster(),  # A dashboard would go on showing the first trial's name.
+                reuse_actors=capacity.is_private,  # A dashboard would go on showing the first trial's name.
                 max_concurrent_trials=at_once,
                 trial_name_creator=lambda each: runs[each.config["run"]].name,
             ),
