@@ -98,7 +98,7 @@ def test_sigkill_of_a_player_the_learner_and_the_driver_costs_no_return(commands
     flags = ("--preset", "tiny", "--prefill", "random", *game, *budget)
     driver = commands.wodid(*flags, "--out", out := tmp_path / "out")
     driver.until(lambda: checkpoint_of(out)["steps"] > 1_000)
-    driver.until(lambda: driver.titled("ray::Player")).kill()
+    driver.until(lambda: driver.titled("ray::CollectorActor")).kill()
     driver.until(lambda: checkpoint_of(out)["steps"] > 4_000)
     driver.until(lambda: driver.titled("ray::Learner")).kill()
     learned_by = checkpoint_of(out)["steps"]
