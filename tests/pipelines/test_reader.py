@@ -49,6 +49,7 @@ def test_a_finished_study_is_not_run_again(unbroken, commands, tmp_path):
     assert runs_of(out) == runs_of(unbroken)
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_nothing_running_and_one_core_finishes_the_same_study(unbroken, commands, tmp_path):
     first = commands.reader(*SMALL, "--out", out := tmp_path / "out")
     first.says("train:")
