@@ -19,7 +19,7 @@ def device_of(settings: BenchSettings) -> str:
 def operations_of(update: Work) -> int:
     """In torch's products and convolutions. The counter cannot see into oneDNN's or cuDNN's LSTM."""
     with (
-        torch.backends.mkldnn.flags(enabled=False),
+        torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
         torch.backends.cudnn.flags(enabled=False),
         FlopCounterMode(display=False) as counter,
     ):

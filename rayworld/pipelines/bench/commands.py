@@ -97,6 +97,7 @@ def report(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
 
 
 def explore(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
+    _python(scratch, *_RAYWORLD, "explore", "--steps", 3_000, "--export.steps", 100, "--out", "explore-to-compile")()
     for steps in (20_000, 200_000):
         out, cores = scratch / f"explore-{steps}", usable_cores()
         _python(scratch, *_RAYWORLD, "explore", "--steps", steps, "--export.steps", steps // 10, "--out", out)()

@@ -41,7 +41,7 @@ class Bench(Tool):
     name = "bench"
     purpose = "Time each feature on a small input and a ten times larger one, beside a peer or a limit."
     settings = BenchSettings
-    operands = (Operand("feature", f"by default all, in about 15 minutes: {', '.join(FEATURES)}", "*"),)
+    operands = (Operand("feature", f"by default all, in about 20 minutes: {', '.join(FEATURES)}", "*"),)
 
     def run(self, stated: Values, *, feature: list[str]) -> str:
         for name in feature:
