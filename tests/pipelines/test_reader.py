@@ -104,6 +104,7 @@ def test_more_episodes_reuse_the_weights_and_the_episodes_so_far(unbroken, comma
     assert after[:500].equals(before)
 
 
+@pytest.mark.slow
 def test_a_grid_shares_its_dataset_and_its_deals(commands, tmp_path):
     grid = ("--seed", "0", "1", "--method", "reader", "oracle", "random", "--collect.seed", "7")
     output = commands.reader(*BRIEF, *grid, "--out", out := tmp_path / "out").succeed().output
