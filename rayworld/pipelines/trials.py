@@ -25,6 +25,7 @@ def run_on_ray(request: Request, left: list[tuple[Recipe, Home, Record]], ledger
         try:
             ledger.save()
             (request.out / REPORT).delete()  # An interrupted command has no time to write another.
+            # Only an earlier command can have left any.
             for folder in (RUNS, DATASETS, ARCHIVES) if len(ledger.results.invocations) > 1 else ():
                 (request.out / folder).delete_drafts()
             if work.prepare:

@@ -59,7 +59,8 @@ class Crew:
         A cluster has other uses for a core that waits, and other nodes for its learners, so there none is kept.
         """
         if self.capacity.is_private and not self.gpu:
-            self.regulars.extend(self.hire(Regular, "regular", num_cpus=1) for _ in range(min(self.cores, most)))
+            for _ in range(min(self.cores, most)):
+                self._add_regular()
         try:
             yield
         finally:
@@ -88,6 +89,9 @@ class Crew:
     def _replace_regular(self, dead: ActorHandle) -> ActorHandle:
         ray.kill(dead)
         self.regulars.remove(dead)
+        return self._add_regular()
+
+    def _add_regular(self) -> ActorHandle:
         self.regulars.append(self.hire(Regular, "regular", num_cpus=1))
         return self.regulars[-1]
 

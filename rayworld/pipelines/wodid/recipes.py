@@ -51,11 +51,8 @@ def stacked_defaults(chosen: Values, *, is_atari: bool = True) -> Values:
 
 
 def _recipe(chosen: Values) -> Recipe:
-    from rayworld.envs.pixels.opening import (
-        describe_game,
-        is_repeatable,
-        version_of,
-    )  # Deferred: --help needs no emulator.
+    # Deferred: --help needs no emulator.
+    from rayworld.envs.pixels.opening import describe_game, is_repeatable, version_of
 
     env = chosen.get("env", WodidSettings.env).strip()
     game = describe_game(env, chosen.get("game.sticky", 0.0), chosen.get("game.noops", 0))
