@@ -23,6 +23,6 @@ def kernel(function: Function) -> Function:
     """Compile a function on its first call, and keep the result on disk."""
     default, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
     try:
-        return numba.njit(cache=True, error_model="numpy")(function)
+        return numba.njit(cache=True, error_model="numpy", nogil=True, no_cfunc_wrapper=True)(function)
     finally:
         numba.config.CACHE_DIR = default

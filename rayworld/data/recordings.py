@@ -42,7 +42,7 @@ class Recording(NamedTuple):
     score: float = 0.0  # At the first row.
 
     def shrunk(self, height: int, width: int) -> "Recording":
-        from rayworld.data.images import shrink  # Deferred: those who only carry recordings need no numba.
+        from rayworld.data.image_kernels import shrink  # Deferred: those who only carry recordings need no numba.
 
         return self._replace(images=np.stack([shrink(image, height, width) for image in self.images]))
 

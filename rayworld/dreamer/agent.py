@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rayworld.base.errors import InputError
-from rayworld.data.images import Image, as_image, shrink
+from rayworld.data.image_kernels import shrink
+from rayworld.data.images import Image, as_image
 from rayworld.data.recordings import NO_ACTION
 from rayworld.data.tensors import TensorFile
 from rayworld.dreamer.networks import Networks

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from rayworld.base.kernel import kernel
 from rayworld.base.keys import fork
-from rayworld.data.images import Image, differ, shrink
+from rayworld.data.image_kernels import differ, shrink
+from rayworld.data.images import Image
 
 Keys = NDArray[np.int64]
 _SHADES_FROM_SCENE = 3

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from rayworld.data.dataset import Dataset, Shard, shard_name, write_table
-from rayworld.data.images import shrink
+from rayworld.data.image_kernels import shrink
 from rayworld.data.recordings import NO_ACTION, Recording
 from rayworld.data.storage import Location
 from rayworld.explore.archive import Archive

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from rayworld.data.images import Image, shrink
+from rayworld.data.image_kernels import shrink
+from rayworld.data.images import Image
 from rayworld.data.torch_state import load_arrays
 from rayworld.explore.policy import PLACE, SAMPLE, SIDE, ReturnPolicy
 from rayworld.explore.routes import Route, advantages, stays

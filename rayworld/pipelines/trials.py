@@ -9,19 +9,20 @@ from rayworld.pipelines.request import Request
 from rayworld.report.progress import Display
 from rayworld.runtime import cluster
 from rayworld.runtime.actors import Site
-from rayworld.runtime.study import Assignment, run_trials
 
 
 def run_on_ray(request: Request, left: list[tuple[Recipe, Home, Record]], ledger: Ledger, display: Display) -> None:
     work = request.pipeline.work([(recipe, home) for recipe, home, _ in left])
     site = Site(request.out, ledger.results.code)
-    assignments = [Assignment(home.name, run, record) for run, (_, home, record) in zip(work.runs, left, strict=True)]
     with cluster.connect(request.cpus, display.say):
         interrupt_on_signals()  # Ray has just put its own handler there.
         capacity = cluster.capacity(cpus=request.cpus, gpus=request.gpus, learner_cpus=work.threads)
         cluster.require_shared(request.out, ledger.lock, "--out")
         for data in work.datasets:
             cluster.require_shared(data, data / MANIFEST, "--data")
+        from rayworld.runtime.study import Assignment, run_trials  # Tune is imported while Ray's agents start.
+
+        runs = [Assignment(home.name, run, record) for run, (_, home, record) in zip(work.runs, left, strict=True)]
         try:
             ledger.save()
             (request.out / REPORT).delete()  # An interrupted command has no time to write another.
@@ -31,7 +32,7 @@ def run_on_ray(request: Request, left: list[tuple[Recipe, Home, Record]], ledger
             if work.prepare:
                 work.prepare(site, capacity, display)
             run_trials(
-                assignments,
+                runs,
                 site=site,
                 capacity=capacity,
                 threads=work.threads,

@@ -7,7 +7,9 @@ from rayworld.data.episodes import Episodes, setup_of
 from rayworld.data.scene import AGENT, Scene
 from rayworld.reader.agent import Agent
 from rayworld.reader.learner import Learner
+from rayworld.reader.model import WorldModel
 from rayworld.reader.settings import ModelSettings, TrainSettings
+from rayworld.reader.steps import Result
 from rayworld.search.settings import SearchSettings
 
 _SCENE = {
@@ -19,16 +21,6 @@ _SCENE = {
 
 
 def rehearse_learning() -> None:
-    learner = _learner()
-    for _ in range(2):  # The first rewords nothing.
-        learner.update()
-
-
-def rehearse_planning() -> None:
-    Agent(_learner().model, SearchSettings(simulations=1)).act(_SCENE)
-
-
-def _learner() -> Learner:
     scene, actions = Scene.parse(_SCENE), np.arange(2)
     episodes = Episodes.build(
         setup_of(scene),
@@ -42,4 +34,13 @@ def _learner() -> Learner:
     )
     learner = Learner(ModelSettings(), TrainSettings(), actions=len(actions), seed=0, device="cpu")
     learner.study([episodes])
-    return learner
+    for _ in range(2):  # The first rewords nothing.
+        learner.update()
+
+
+def rehearse_planning() -> None:
+    """With no learner, since torch's optimisers take seconds to import."""
+    model = WorldModel(ModelSettings(), actions=2)
+    model.rewards.results = [Result(0.0, ends=False), Result(1.0, ends=True)]
+    model.get_buffer("dynamics.representation.used").fill_(1)
+    Agent(model, SearchSettings(simulations=1)).act(_SCENE)

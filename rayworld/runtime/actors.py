@@ -1,5 +1,6 @@
 """The actors that all pipelines share. They only carry jobs; what they run knows nothing of Ray."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,10 +68,8 @@ class Learner(Actor):
 class Regular(Rollout, Learner):
     """Serves a Reader run in every stage."""
 
-    def rehearse(self, *, learning: bool) -> None:
-        from rayworld.reader import rehearsal
-
-        (rehearsal.rehearse_learning if learning else rehearsal.rehearse_planning)()
+    def do(self, chore: Callable[[], None]) -> None:
+        chore()
 
     def forget(self) -> None:
         self._training = None

@@ -5,7 +5,7 @@ import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import ray
@@ -20,11 +20,11 @@ from rayworld.rollout.jobs import Job
 from rayworld.runtime.actors import Learner, Regular, Rollout, Site
 from rayworld.runtime.cluster import Capacity
 from rayworld.runtime.impala_jobs import ImpalaJob
+from rayworld.runtime.regulars import Regulars
 
 MAX_DEATHS = 8
 """An actor may die this often on one piece of work before the run fails."""
 PATIENCE_SECONDS = 15.0
-_START_SECONDS = 5.0
 News = TypeVar("News")
 DEATH = (RayActorError, OutOfMemoryError)
 _NOT_SPOT = {"ray.io/market-type": "!spot"}
@@ -40,7 +40,7 @@ class Crew:
     peers: int  # Runs, this one included, that share the cores.
     gpu: float  # For a learner.
     tell: Reporter
-    regulars: list[ActorHandle] = field(default_factory=list)  # The first is the learner.
+    regulars: Regulars = field(default_factory=Regulars)
 
     @property
     def cores(self) -> int:
@@ -53,47 +53,18 @@ class Crew:
         return actor
 
     @contextmanager
-    def retaining(self, most: int) -> Iterator[None]:
-        """Keep some one-core actors through all stages, since a new one spends seconds on imports and kernels.
-
-        A cluster has other uses for a core that waits, and other nodes for its learners, so there none is kept.
-        """
-        if self.capacity.is_private and not self.gpu:
-            for _ in range(min(self.cores, most)):
-                self._add_regular()
+    def retaining(self, most: int) -> Iterator["Crew"]:
+        """With regulars, unless on a cluster, which has other uses for a waiting core and other nodes for learners."""
+        count = min(self.cores, most) if self.capacity.is_private and not self.gpu else 0
+        regulars = Regulars(functools.partial(self.hire, Regular, "regular", num_cpus=1), count)
         try:
-            yield
+            yield replace(self, regulars=regulars)
         finally:
-            while self.regulars:
-                ray.kill(self.regulars.pop())
-
-    def rehearse_learning(self) -> None:
-        """The learner gets ready while a second regular collects."""
-        if len(self.regulars) > 1:
-            self.regulars[0].rehearse.remote(learning=True)
-
-    def spare_core(self) -> bool:
-        """Whether a second regular holds a core. It then gets ready to plan; one that still waits for it is let go."""
-        if len(self.regulars) < 2:
-            return False
-        if not ray.wait([self.regulars[1].ping.remote()], timeout=_START_SECONDS)[0]:
-            ray.kill(self.regulars.pop())
-            return False
-        self.regulars[1].rehearse.remote(learning=False)
-        return True
+            regulars.let_go(keeping=0)
 
     def _dismiss(self, actor: ActorHandle) -> None:
         if actor not in self.regulars:
             ray.kill(actor)
-
-    def _replace_regular(self, dead: ActorHandle) -> ActorHandle:
-        ray.kill(dead)
-        self.regulars.remove(dead)
-        return self._add_regular()
-
-    def _add_regular(self) -> ActorHandle:
-        self.regulars.append(self.hire(Regular, "regular", num_cpus=1))
-        return self.regulars[-1]
 
     def rollouts(self, stage: str, jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
         """Each job's index and result, as they finish. Only an actor that has started is given work."""
@@ -124,7 +95,7 @@ class Crew:
                     if deaths[index] >= MAX_DEATHS * (hired if index is None else 1):
                         raise gave_up(stage, error) from None
                     queue.extendleft([] if index is None else [index])
-                    enlist(self._replace_regular(actor) if actor in self.regulars else None)
+                    enlist(self.regulars.replace(actor) if actor in self.regulars else None)
                     continue
                 if queue:
                     following = queue.popleft()
@@ -160,7 +131,7 @@ class Crew:
         try:
             yield self._started(self.regulars[0], job, "1 CPU, or for its kernels to compile")
         except DEATH:
-            self._replace_regular(self.regulars[0])
+            self.regulars.replace(self.regulars[0])
             raise
         self.regulars[0].forget.remote()
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rayworld.base.errors import RayworldError
-from rayworld.data.images import shrink
+from rayworld.data.image_kernels import shrink
 from rayworld.explore.cells import Grid
 from rayworld.explore.grid_search import merit, search_grid
 from rayworld.explore.regrid import Regridding

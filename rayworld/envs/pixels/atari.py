@@ -7,7 +7,8 @@ from ale_py.env import AtariEnv
 from numpy.typing import NDArray
 
 from rayworld.base.kernel import kernel
-from rayworld.data.images import Image, differ
+from rayworld.data.image_kernels import differ
+from rayworld.data.images import Image
 from rayworld.envs.pixels.game import Game, Step
 
 TICKS_A_STEP = 4

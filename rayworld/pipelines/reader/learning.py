@@ -25,7 +25,7 @@ def learn(run: ReaderRun, crew: Crew) -> dict[str, Any]:
     elif run.settings.method == "txt2pi":
         _train_by_playing(run, crew, about)
     else:
-        crew.rehearse_learning()
+        crew.regulars.share(first=_rehearse_learning)
         for rounds in range(1, run.settings.collect.rounds + 1):
             if not _current(run, run.weights_after(rounds)):
                 _collect_and_train(run, crew, rounds, about)
@@ -87,8 +87,22 @@ def _train(run: ReaderRun, crew: Crew, rounds: int, about: dict[str, Any]) -> No
         train=settings.train,
         seed=settings.seed,
         gpu=crew.gpu > 0,
-        spare_core=crew.spare_core(),
+        spare_core=crew.regulars.has_spare_core(),
     )
+    crew.regulars.share(second=_rehearse_planning if rounds == 1 else None)
     crew.tell(Progress("train", run.updates_by(rounds - 1), settings.train.updates, "updates"))
     for updates, losses in crew.train(job):
         crew.tell(Progress("train", updates, settings.train.updates, "updates", losses))
+
+
+def _rehearse_learning() -> None:
+    from rayworld.reader.rehearsal import rehearse_learning  # Deferred: a trial needs no torch.
+
+    rehearse_learning()
+
+
+def _rehearse_planning() -> None:
+    import rayworld.report.plan_picture  # noqa: F401
+    from rayworld.reader.rehearsal import rehearse_planning
+
+    rehearse_planning()

@@ -1,9 +1,11 @@
 """One Reader run, from start to end."""
 
+import functools
 from typing import Any
 
 from rayworld.base.plugins import is_plugin
 from rayworld.pipelines.reader.evaluation import evaluate
+from rayworld.pipelines.reader.exhibits import FILM, PLANS, draw_ahead
 from rayworld.pipelines.reader.learning import learn
 from rayworld.pipelines.reader.run import ReaderRun
 from rayworld.pipelines.reader.settings import LEARNED, MODEL_BASED
@@ -12,9 +14,11 @@ from rayworld.runtime.stages import Crew
 
 def execute(run: ReaderRun, crew: Crew) -> dict[str, Any]:
     """Do whatever is left of every stage, and return what was measured."""
-    with crew.retaining(_regulars(run)):
+    with crew.retaining(_regulars(run)) as crew:
         learned = learn(run, crew) if run.settings.method in LEARNED else {"frames": 0, "simulator_calls": 0}
-        return learned | evaluate(run, crew)
+        measured = evaluate(run, crew)
+        crew.regulars.share(*(functools.partial(draw_ahead, run.folder, name) for name in (FILM, PLANS)), waits=True)
+        return learned | measured
 
 
 def _regulars(run: ReaderRun) -> int:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayworld.data.dataset import Dataset
-from rayworld.data.images import Image, shrink
+from rayworld.data.image_kernels import shrink
+from rayworld.data.images import Image
 from rayworld.data.recordings import Recording, best_recording, read_recordings
 from rayworld.dreamer.guide import SHADES, Guide, same_scenery
 from rayworld.envs.pixels.opening import open_game

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rayworld.data.images import Image, shrink
+from rayworld.data.image_kernels import shrink
+from rayworld.data.images import Image
 from rayworld.data.recordings import NO_ACTION, Recording
 from rayworld.envs.pixels.opening import open_game
 from rayworld.rollout.pixels.settings import GameSettings
