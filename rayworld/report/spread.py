@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 RESAMPLES = 2_000
 
@@ -20,6 +19,8 @@ def mean_of(values: Sequence[float]) -> Estimate:
     mean, count = float(np.mean(values)), len(values)
     if count == 1:
         return Estimate(mean, None)
+    from scipy.special import stdtrit  # Deferred: a single run's report is half a second sooner.
+
     reach = float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(count))
     return Estimate(mean, (mean - reach, mean + reach))
 

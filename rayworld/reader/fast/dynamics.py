@@ -88,3 +88,6 @@ class ObjectDynamics(Dynamics):
 
 class CellDynamics(ObjectDynamics):
     network_type = CellNetwork
+
+    def states_at_once(self, objects: int) -> int:
+        return super().states_at_once(objects) // 4 + 1  # Its cells take far more memory than pairs of objects.

@@ -12,7 +12,7 @@ from rayworld.reader.steps import States
 from rayworld.reader.text import Reading
 
 _SILENT = -1e4  # Added before a ReLU, it removes a pair.
-_PAIRS_AT_ONCE = 12_800  # Keeps a pass's activations in the processor's cache.
+_PAIRS_AT_ONCE = 51_200  # Enough to hide torch's cost a call. More is no faster.
 
 
 def states_at_once(objects: int) -> int:
