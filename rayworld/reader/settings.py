@@ -49,7 +49,7 @@ class ModelSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings(Settings):
-    updates: int = setting(2_000, "gradient steps", within=(1, 100_000_000))
+    updates: int = setting(1_500, "gradient steps", within=(1, 100_000_000))
     batch: int = setting(96, "stretches or steps in an update", within=(1, 65_536))
     sampling: str = setting(
         "stretches",
