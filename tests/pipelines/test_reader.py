@@ -107,7 +107,11 @@ def test_more_episodes_reuse_the_weights_and_the_episodes_so_far(unbroken, comma
 @pytest.mark.slow
 def test_a_grid_shares_its_dataset_and_its_deals(commands, tmp_path):
     grid = ("--seed", "0", "1", "--method", "reader", "oracle", "random", "--collect.seed", "7")
-    output = commands.reader(*BRIEF, *grid, "--out", out := tmp_path / "out").succeed().output
+    driver = commands.reader(*BRIEF, *grid, "--out", out := tmp_path / "out")
+    driver.says("train:")
+    (out / "report.html").write_text("written meanwhile")
+    output = driver.succeed().output
+    assert "6 finished" in (out / "report.html").read_text()
     assert output.count("collect: 20,000/20,000") == len(list((out / "data").iterdir())) == 1
     assert "TERMINATED" in output
     runs = {(run["method"], run["seed"]): run for run in runs_of(out)}

@@ -1,5 +1,6 @@
 """`rayworld wodid` on a private Ray."""
 
+import contextlib
 import csv
 from pathlib import Path
 
@@ -13,13 +14,17 @@ from rayworld.base.errors import InputError
 from rayworld.data.storage import Location
 from rayworld.data.study import Results
 from rayworld.data.tensors import read_tensors
+from rayworld.explore.products import make_products
+from rayworld.pipelines.pipeline import Home
 from rayworld.pipelines.request import read_request
 from rayworld.pipelines.resume import enrol
+from rayworld.pipelines.wodid import stages
 from rayworld.pipelines.wodid.pipeline import Wodid
+from rayworld.pipelines.wodid.run import WodidRun
 from tests.browser import shown
 from tests.commands import runs_of
 from tests.dreaming import CUE, play_job
-from tests.exploring import MONTEZUMA
+from tests.exploring import MONTEZUMA, explore_here, job_for
 
 TUNING = Path(__file__).parents[2] / "tuning"
 
@@ -84,6 +89,25 @@ def test_a_study_takes_further_arms_but_no_other_exploration(tmp_path):
 def test_a_short_run_still_imagines_and_its_arms_make_as_many_updates(tmp_path):
     jobs = [play_job(tmp_path, preset="small", steps=5_000, prefill=arm).learner for arm in ("archive", "random")]
     assert [(job.train.pretrain, job.updates_by(5_000)) for job in jobs] == [(39, 156), (2, 156)]
+
+
+def test_runs_that_name_one_exploration_in_two_ways_share_it(tmp_path, monkeypatch):
+    flags = {"env": [CUE], "explore.return_by": ["auto", "replay"], "probe_steps": ["0"]}
+    home, explored = Home(Location.parse(tmp_path), ""), []
+    runs = [WodidRun(recipe, home) for recipe in read_request(Wodid(), flags).recipes]
+    monkeypatch.setattr(stages, "whole_crew", lambda *_: contextlib.nullcontext())
+    monkeypatch.setattr(stages, "explore_and_export", lambda job, *_: explored.append(job.folder / "dataset"))
+    stages.explore_shared(runs, None, None, None)
+    assert [run.archive for run in runs] == explored * 2
+
+
+def test_the_archive_of_an_edited_game_is_refused(tmp_path):
+    explore_here(job := job_for(tmp_path, env=CUE, steps=300, export__steps=50)).finish()
+    make_products(job)
+    flags = {"env": [CUE], "archive": [str(tmp_path)]}
+    assert read_request(Wodid(), flags).recipes[0].given == job.folder / "dataset"
+    with pytest.raises(InputError, match=f"has changed since .* --env-version '{job.settings.env_version}'"):
+        read_request(Wodid(), flags | {"env_version": ["edited"]})
 
 
 def checkpoint_of(out):

@@ -1,15 +1,23 @@
+import io
 import json
 import shutil
 
+import PIL.Image
+import pytest
 import torch
 
+from rayworld.base.cores import usable_cores
+from rayworld.data.dataset import Dataset
+from rayworld.data.storage import Location
+from rayworld.pipelines.reader import exhibits
+from rayworld.pipelines.reader.exhibits import FILM, PLANS
 from tests.browser import shown
 from tests.commands import runs_of
 from tests.support import MARKUP
 
 
 def edited(unbroken, folder, edit):
-    study = shutil.copytree(unbroken, folder, ignore=shutil.ignore_patterns("data"))
+    study = shutil.copytree(unbroken, folder, ignore=shutil.ignore_patterns("data", FILM, PLANS))
     results = json.loads((study / "results.json").read_text())
     results["runs"] = edit(results["runs"][0])
     (study / "results.json").write_text(json.dumps(results))
@@ -28,6 +36,23 @@ def test_a_study_writes_its_report_as_it_ends(unbroken, tmp_path):
         ["The", "first"],
     ]
     assert "rayworld reader --preset tiny --frames 220000" in page.text and f"torch {torch.__version__}" in page.text
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="one core draws nothing ahead")
+def test_pictures_drawn_ahead_are_those_that_a_report_would_draw(unbroken, tmp_path):
+    (run,), bare = runs_of(unbroken), edited(unbroken, tmp_path / "bare", lambda run: [run])
+    drawn = exhibits.exhibits(Location.parse(bare / run["path"]), run, with_plans=True).values()
+    assert [draw() for draw in drawn] == [(unbroken / run["path"] / name).read_bytes() for name in (PLANS, FILM)]
+
+
+def test_a_game_that_the_search_for_samples_cuts_short_is_not_shown_as_lost(unbroken, tmp_path, monkeypatch):
+    (run,), bare = runs_of(unbroken), edited(unbroken, tmp_path / "bare", lambda run: [run])
+    folder = Location.parse(bare / run["path"])
+    lengths = next(iter(Dataset.open(folder / "evaluation").read(200))).lengths
+    assert lengths[1] > 1
+    monkeypatch.setattr(exhibits, "_MOVES_SEARCHED", int(lengths[0]) + 1)
+    (film,) = exhibits.exhibits(folder, run, with_plans=False).values()
+    assert PIL.Image.open(io.BytesIO(film())).n_frames == min(lengths[0] + 1, 30)
 
 
 def test_seeds_are_pooled_unfinished_runs_listed_and_names_stay_text(unbroken, call, tmp_path):
