@@ -14,8 +14,8 @@ from rayworld.pipelines.bench.figures import ROOMS, BenchSettings, Figure
 from rayworld.pipelines.loading import load_agent
 from rayworld.reader.imagination import Imagination
 
-_MOVES_A_SECOND = 100
-"""A fixed number of moves is timed, since scenes differ in how much search they need."""
+_MOVES_A_SECOND = 400
+"""A fixed and large number of moves is timed: some need little search and others much, and the median lies between."""
 
 
 def act(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:

@@ -89,7 +89,7 @@ def plan(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
 
 
 def report(settings: BenchSettings, scratch: Path) -> Iterator[Figure]:
-    run, imports = settings.run, _python(scratch, "-c", "import torch, numba, matplotlib.figure")
+    run, imports = settings.run, _python(scratch, "-c", "import gymnasium, pyarrow.parquet, matplotlib.figure")
     copies = [shutil.copytree(run, scratch / f"copy-{n}", ignore=shutil.ignore_patterns("data")) for n in range(10)]
     for studies in (copies[:1], copies):
         ours, limit = _once(_python(scratch, *_RAYWORLD, "report", *studies, "--out", "report.html")), _once(imports)
