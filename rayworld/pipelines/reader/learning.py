@@ -102,7 +102,7 @@ def _rehearse_learning() -> None:
 
 
 def _rehearse_planning() -> None:
-    import rayworld.report.plan_picture  # noqa: F401
+    import rayworld.report.plan_picture  # noqa: F401 (this actor later draws the plans)
     from rayworld.reader.rehearsal import rehearse_planning
 
     rehearse_planning()

@@ -17,7 +17,9 @@ def execute(run: ReaderRun, crew: Crew) -> dict[str, Any]:
     with crew.retaining(_regulars(run)) as crew:
         learned = learn(run, crew) if run.settings.method in LEARNED else {"frames": 0, "simulator_calls": 0}
         measured = evaluate(run, crew)
-        crew.regulars.share(*(functools.partial(draw_ahead, run.folder, name) for name in (FILM, PLANS)), waits=True)
+        if crew.regulars.has_spare_core():  # Or it would wait for another run's.
+            film, plans = (functools.partial(draw_ahead, run.folder, name) for name in (FILM, PLANS))
+            crew.regulars.share(film, plans, waits=True)
         return learned | measured
 
 
