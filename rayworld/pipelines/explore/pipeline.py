@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from rayworld.base.fingerprint import digest
 from rayworld.data.dataset import MANIFEST
+from rayworld.data.pictures import read_picture
 from rayworld.data.storage import Location
 from rayworld.data.study import Record
 from rayworld.explore.jobs import ARCHIVE, BEST_GIF, CURVE, DATASET, SHEET
@@ -70,7 +71,7 @@ class Explore(Pipeline):
         files = (
             {"The best trajectory": BEST_GIF, "Cells of the archive": SHEET} if run["settings"]["export.steps"] else {}
         )
-        return {caption: (folder / file).read for caption, file in files.items()}
+        return {caption: functools.partial(read_picture, folder / file) for caption, file in files.items()}
 
 
 def _statistics(runs: list[Record]) -> Row:

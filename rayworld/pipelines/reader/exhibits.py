@@ -1,12 +1,15 @@
 """A Reader run's pictures for a report, from its own evaluation episodes."""
 
 import functools
+from contextlib import suppress
 
 import numpy as np
 
 from rayworld.base.devices import use_one_thread
+from rayworld.base.errors import StorageError
 from rayworld.data.dataset import Dataset
 from rayworld.data.episodes import Episodes
+from rayworld.data.pictures import read_picture
 from rayworld.data.storage import Location
 from rayworld.data.study import EVALUATION, Record
 from rayworld.pipelines.pipeline import Exhibits
@@ -29,7 +32,9 @@ def draw_ahead(folder: Location, name: str) -> None:
 
 
 def _picture(folder: Location, name: str) -> bytes:
-    return (folder / name).read() if (folder / name).exists() else _DRAW[name](folder)
+    with suppress(StorageError):
+        return read_picture(folder / name)
+    return _DRAW[name](folder)
 
 
 def _samples(folder: Location) -> Episodes:

@@ -65,7 +65,7 @@ class Reader(Pipeline):
         placed = [ReaderRun(**recipe._asdict(), **vars(home)) for recipe, home in runs]
         learners = [run for run in placed if run.settings.method in LEARNED]
         return Work(
-            runs=[functools.partial(execute, run) for run in placed],
+            runs=[functools.partial(execute, run, is_alone=len(placed) == 1) for run in placed],
             threads=max((run.settings.train.threads for run in learners), default=1),
             datasets={run.data for run in learners if run.data},
             prepare=functools.partial(collect_shared, [run for run in learners if run.settings.method in MODEL_BASED]),

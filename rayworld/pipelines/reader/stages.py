@@ -12,12 +12,14 @@ from rayworld.pipelines.reader.settings import LEARNED, MODEL_BASED
 from rayworld.runtime.stages import Crew
 
 
-def execute(run: ReaderRun, crew: Crew) -> dict[str, Any]:
+def execute(run: ReaderRun, crew: Crew, *, is_alone: bool) -> dict[str, Any]:
     """Do whatever is left of every stage, and return what was measured."""
+    for name in (FILM, PLANS):  # An earlier attempt's may show other episodes.
+        (run.folder / name).delete()
     with crew.retaining(_regulars(run)) as crew:
         learned = learn(run, crew) if run.settings.method in LEARNED else {"frames": 0, "simulator_calls": 0}
         measured = evaluate(run, crew)
-        if crew.regulars.has_spare_core():  # Or it would wait for another run's.
+        if is_alone:  # Of several runs, the report shows few, and a regular may still be waiting for a core.
             film, plans = (functools.partial(draw_ahead, run.folder, name) for name in (FILM, PLANS))
             crew.regulars.share(film, plans, waits=True)
         return learned | measured

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from rayworld.base.fingerprint import digest
+from rayworld.data.pictures import read_picture
 from rayworld.data.storage import Location
 from rayworld.data.study import WEIGHTS, Record
 from rayworld.explore.settings import METHODS as EXPLORATIONS
@@ -92,4 +93,5 @@ class Wodid(Pipeline):
 
     def exhibits(self, folder: Location, run: Record, *, is_first: bool) -> Exhibits:
         prediction = {"The model's open-loop prediction": PREDICTION_GIF} if run["prediction_error"] else {}
-        return {caption: (folder / file).read for caption, file in {"The agent": AGENT_GIF, **prediction}.items()}
+        files = {"The agent": AGENT_GIF, **prediction}
+        return {caption: functools.partial(read_picture, folder / file) for caption, file in files.items()}

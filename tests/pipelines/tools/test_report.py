@@ -7,7 +7,9 @@ import pytest
 import torch
 
 from rayworld.base.cores import usable_cores
+from rayworld.base.errors import DamagedFileError
 from rayworld.data.dataset import Dataset
+from rayworld.data.pictures import read_picture
 from rayworld.data.storage import Location
 from rayworld.pipelines.reader import exhibits
 from rayworld.pipelines.reader.exhibits import FILM, PLANS
@@ -43,6 +45,18 @@ def test_pictures_drawn_ahead_are_those_that_a_report_would_draw(unbroken, tmp_p
     (run,), bare = runs_of(unbroken), edited(unbroken, tmp_path / "bare", lambda run: [run])
     drawn = exhibits.exhibits(Location.parse(bare / run["path"]), run, with_plans=True).values()
     assert [draw() for draw in drawn] == [(unbroken / run["path"] / name).read_bytes() for name in (PLANS, FILM)]
+
+
+@pytest.mark.parametrize("kept", [0, 0.01, 0.5, 0.9])
+def test_a_picture_that_is_cut_short_is_drawn_again(unbroken, tmp_path, kept):
+    (run,), bare = runs_of(unbroken), edited(unbroken, tmp_path / "bare", lambda run: [run])
+    folder = Location.parse(bare / run["path"])
+    (film,) = exhibits.exhibits(folder, run, with_plans=False).values()
+    whole = film()
+    (folder / FILM).write(whole[: int(kept * len(whole))])
+    with pytest.raises(DamagedFileError, match=FILM):
+        read_picture(folder / FILM)
+    assert film() == whole
 
 
 def test_a_game_that_the_search_for_samples_cuts_short_is_not_shown_as_lost(unbroken, tmp_path, monkeypatch):
